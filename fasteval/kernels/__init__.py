@@ -1,0 +1,1 @@
+"""numba kernels, one file a family. They take arrays and scalars; their callers validate."""

@@ -1,0 +1,144 @@
+"""The result of a job: one JSON document (docs/reports.md) with convenient ways into it."""
+
+from __future__ import annotations
+
+import copy
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fasteval.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.figure import Figure
+
+SCHEMA = 1
+
+
+class Figures(Mapping[str, Any]):
+    """Read-only figures, by key or by attribute: `model["ndcg@10"]`, `model.rmse`, `model.join.missing`."""
+
+    def __init__(self, figures: Mapping[str, Any]) -> None:
+        self._figures = figures
+
+    def __getitem__(self, key: str) -> Any:
+        return _wrapped(self._figures[key])
+
+    def __getattr__(self, key: str) -> Any:
+        return _attribute(self.__dict__.get("_figures", {}), key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._figures)
+
+    def __len__(self) -> int:
+        return len(self._figures)
+
+    def __repr__(self) -> str:
+        return repr(self._figures)
+
+
+class Report:
+    """What a job found. `report["user-mean"]` is a model; the document's keys are attributes."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        self._document = document
+
+    @classmethod
+    def load(cls, path: str | Path) -> Report:
+        """Read a report that `--json` or `to_json` wrote."""
+        try:
+            # From bytes, json also reads the UTF-16 that PowerShell's ">" writes.
+            document = json.loads(Path(path).read_bytes())
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path} cannot be read as a JSON report: {error}") from error
+        if not (isinstance(document, dict) and "schema" in document and "command" in document):
+            raise InputError(f"{path} is not a fasteval report. Write one with --json.")
+        if document["schema"] != SCHEMA:
+            raise InputError(f"{path} has report format {document['schema']}. Upgrade fasteval to read it.")
+        return cls(document)
+
+    def __getitem__(self, name: str) -> Any:
+        """The model of this name or, failing that, this key of the document."""
+        models = {model["name"]: model for model in self._document.get("models", [])}
+        if name not in models and name not in self._document:
+            raise KeyError(f"{name!r} is not in this report, which has {list(models or self._document)}")
+        return _wrapped(models[name] if name in models else self._document[name])
+
+    def __getattr__(self, key: str) -> Any:
+        document = self.__dict__.get("_document", {})
+        models = document.get("models", [])
+        # With one model there is nothing to choose, so `fe.score(frame).rmse` works.
+        return _attribute(models[0] | document if len(models) == 1 else document, key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Report) and self._document == other._document
+
+    @property
+    def passed(self) -> bool:
+        """Whether every `require` and `against` condition held."""
+        return all(check["passed"] for check in self._document.get("checks", []))
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(self._document)
+
+    def to_json(self) -> str:
+        return json.dumps(self._document, allow_nan=False)
+
+    def to_polars(self) -> pl.DataFrame:
+        """One row a model, with every figure that is a single value."""
+        import polars as pl
+
+        rows = self._document.get("models", [self._document])
+        flat = [
+            {key: value for key, value in row.items() if not isinstance(value, list | dict)} for row in rows
+        ]
+        return pl.DataFrame(flat, infer_schema_length=None)
+
+    def to_markdown(self) -> str:
+        from fasteval.report.markdown import render
+
+        return render(self._document)
+
+    def to_html(self) -> str:
+        from fasteval.report.page import render
+
+        return render(self._document)
+
+    def plots(self) -> dict[str, Figure]:
+        """Every picture of the HTML page as a matplotlib figure, by name."""
+        from fasteval.report.plots import figures
+
+        return figures(self._document)
+
+    def plot(self, name: str) -> Figure:
+        figures = self.plots()
+        if name not in figures:
+            raise UsageError(f'This report has no plot "{name}". It has: {", ".join(figures)}.')
+        return figures[name]
+
+    def __repr__(self) -> str:
+        from fasteval.report.terminal import plain_text
+
+        return plain_text(self._document)
+
+    def _repr_html_(self) -> str | None:
+        try:
+            from fasteval.report.page import embedded
+
+            return embedded(self._document)
+        except UsageError:  # Without the report extra, a notebook shows the text.
+            return None
+
+
+def _wrapped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_wrapped(entry) for entry in value]
+    return Figures(value) if isinstance(value, dict) else value
+
+
+def _attribute(figures: Mapping[str, Any], key: str) -> Any:
+    if key not in figures:
+        raise AttributeError(f"No figure {key!r} here. There are: {', '.join(figures)}")
+    return _wrapped(figures[key])

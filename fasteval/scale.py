@@ -1,0 +1,157 @@
+"""The rating scale: which levels exist, and which level a prediction counts as."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasteval.errors import InputError, UsageError
+
+MAX_LEVELS = 1001
+MAX_INFERRED_LEVELS = 101
+BINS = 10
+# In steps. A value this close below a boundary is on it, so that rounding noise moves no row.
+NOISE = 1e-9
+# In steps. Wide enough for a level such as 0.1 that was stored as float32.
+_ON_LEVEL = 1e-5
+
+
+@dataclass(frozen=True)
+class RatingScale:
+    """Levels from `low` to `high`, `step` apart. Without a step: ten equal bins, named by midpoint."""
+
+    low: float
+    high: float
+    step: float | None = 1.0
+
+    def __post_init__(self) -> None:
+        if not (math.isfinite(self.high - self.low) and self.low <= self.high):
+            raise UsageError(f"A scale runs from a lower number to a higher one, not {self}.")
+        if self.step is None:
+            if self.low == self.high:
+                raise UsageError(f"The scale {self} has no width to divide.")
+            return
+        steps = (self.high - self.low) / self.step if 0 < self.step < math.inf else math.nan
+        if steps >= MAX_LEVELS:
+            raise UsageError(f"The scale {self} has more than {MAX_LEVELS:,} levels, which is the limit.")
+        if math.isnan(steps) or abs(steps - round(steps)) > _ON_LEVEL:
+            raise UsageError(f"The scale {self} does not reach its top in a whole number of steps.")
+
+    @classmethod
+    def parse(cls, spec: ScaleLike) -> RatingScale:
+        """Accept a scale, `"low:high"`, `"low:high:step"`, `"low:high:bins"` or a tuple of the numbers."""
+        if isinstance(spec, RatingScale):
+            return spec
+        try:
+            parts = spec.split(":") if isinstance(spec, str) else spec
+            low, high, step = parts if len(parts) == 3 else (*parts, 1)
+            numbers = float(low), float(high), None if step in (None, "bins") else float(step)  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            raise UsageError(f'Write the scale as low:high:step, such as 0.5:5:0.5, not "{spec}".') from None
+        return cls(*numbers)
+
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g} " + (
+            "in ten bins" if self.step is None else f"by {self.step:g}"
+        )
+
+    @property
+    def size(self) -> int:
+        return BINS if self.step is None else round((self.high - self.low) / self.step) + 1
+
+    @property
+    def width(self) -> float:
+        """The distance between neighbouring levels."""
+        return (self.high - self.low) / BINS if self.step is None else self.step
+
+    @property
+    def origin(self) -> float:
+        """A value's class is floor((value - origin) / width), clipped to the scale's ends."""
+        return self.low - self.width * (NOISE if self.step is None else 0.5 + NOISE)
+
+    @property
+    def levels(self) -> NDArray[np.float64]:
+        first = self.low + (self.width / 2 if self.step is None else 0)
+        digits = 12 - math.floor(math.log10(self.width))
+        return np.array([round(first + index * self.width, digits) for index in range(self.size)], np.float64)
+
+    def classes(self, values: Any) -> NDArray[np.int64]:
+        """The position of each value's nearest level."""
+        positions = np.floor((np.asarray(values, np.float64) - self.origin) / self.width)
+        return np.asarray(positions.clip(0, self.size - 1), np.int64)
+
+    def nearest(self, values: Any) -> NDArray[np.float64]:
+        """Each value's nearest level, ties going up. NaN stays NaN."""
+        values = np.asarray(values, np.float64)
+        return np.where(np.isnan(values), np.nan, self.levels[self.classes(np.nan_to_num(values))])
+
+    def covers(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        slack = _ON_LEVEL * self.width
+        return (values >= self.low - slack) & (values <= self.high + slack)
+
+    def holds(self, values: NDArray[np.float64]) -> bool:
+        """Whether every value is one of the levels."""
+        return bool((np.abs(self.nearest(values) - values) <= _ON_LEVEL * self.width).all())
+
+
+ScaleLike = RatingScale | str | tuple[float, float] | tuple[float, float, float | None]
+
+USUAL_SCALES = (
+    RatingScale(0.0, 1.0),
+    RatingScale(1.0, 5.0),
+    RatingScale(0.0, 5.0),
+    RatingScale(0.5, 5.0, 0.5),
+    RatingScale(0.0, 5.0, 0.5),
+    RatingScale(1.0, 10.0),
+    RatingScale(0.0, 10.0),
+)
+
+
+def infer_scale(values: NDArray[np.float64], counts: NDArray[np.int64]) -> RatingScale:
+    """Choose the scale for ratings whose distinct `values`, ascending, occur `counts` times."""
+    if usual := _usual_scale(values):
+        if usual.low == values[0] == 0 and usual.high > 1 and counts[0] > counts[1:].max():
+            raise _likely_code(0, counts[0], f"the commonest rating on the scale {usual}", usual)
+        return usual
+    for end, others in ((0, values[1:]), (-1, values[:-1])):
+        usual = _usual_scale(others)
+        # Two levels are too little evidence: -1, 0, 1 is a scale in its own right.
+        filled = usual and len(others) >= max(3, usual.size * 0.7)
+        if usual and filled and not usual.covers(values)[end] and not _extends(usual, values[end]):
+            raise _likely_code(
+                values[end], counts[end], f"outside the scale {usual} that the others fill", None
+            )
+    low, high = float(values[0]), float(values[-1])
+    return _even_grid(values) or RatingScale(low, high, None)
+
+
+def _usual_scale(values: NDArray[np.float64]) -> RatingScale | None:
+    return next((scale for scale in USUAL_SCALES if scale.holds(values)), None)
+
+
+def _extends(scale: RatingScale, value: float) -> bool:
+    """A value just above the top, as on a scale of 1 to 11, is one more level rather than a code."""
+    return bool(value == scale.high + scale.width)
+
+
+def _even_grid(values: NDArray[np.float64]) -> RatingScale | None:
+    low, high = float(values[0]), float(values[-1])
+    if low == high:
+        return RatingScale(low, high)
+    for steps in range(len(values) - 1, MAX_INFERRED_LEVELS):
+        positions = (values - low) / (high - low) * steps
+        if (np.abs(positions - positions.round()) <= _ON_LEVEL).all():
+            return RatingScale(low, high, float(f"{(high - low) / steps:.12g}"))
+    return None
+
+
+def _likely_code(value: float, count: int, reason: str, scale: RatingScale | None) -> InputError:
+    example = f"{scale.low:g}:{scale.high:g}:{scale.width:g}" if scale else "LOW:HIGH:STEP"
+    return InputError(
+        f'The rating {value:g} ({count:,} rows) is {reason}, so it may be a code for "not rated". '
+        f"If it is, leave it out with --unrated={value:g}. If it is a real rating, give --scale={example}."
+    )
