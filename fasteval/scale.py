@@ -89,9 +89,15 @@ class RatingScale:
         values = np.asarray(values, np.float64)
         return np.where(np.isnan(values), np.nan, self.levels[self.classes(np.nan_to_num(values))])
 
-    def covers(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The lowest and highest values that are on the scale."""
         slack = _ON_LEVEL * self.width
-        return (values >= self.low - slack) & (values <= self.high + slack)
+        return self.low - slack, self.high + slack
+
+    def covers(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        lowest, highest = self.bounds
+        return (values >= lowest) & (values <= highest)
 
     def holds(self, values: NDArray[np.float64]) -> bool:
         """Whether every value is one of the levels."""

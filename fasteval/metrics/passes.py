@@ -1,0 +1,147 @@
+"""Runs the tally kernels over whole columns, on every core."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasteval.errors import InputError
+from fasteval.kernels.chunks import BLOCK_ROWS, Piece, blocks, readable
+from fasteval.kernels.tally import STRIP, SUMS, tally_groups, tally_rows
+from fasteval.kernels.threads import parallel, pipeline, spans, thread_count
+from fasteval.metrics.columns import Columns, count_rows, numbers, refuse, require_finite
+from fasteval.metrics.errorsums import ErrorSums
+
+# The origin, classes per unit, number of classes, and the lowest and highest truth allowed.
+Grid = tuple[float, float, float, float, float]
+_NO_GRID: Grid = (0.0, 0.0, 0.0, 0.0, 0.0)
+
+# Up to here a table of groups fits in a core's cache, and is cheap enough to make for every block.
+_FEW_GROUPS = 1 << 14
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Total weights by true and predicted class, which are whole numbers without sample weights."""
+
+    matrix: NDArray[np.float64]
+    seen: NDArray[np.bool_]  # Whether a row fell in the cell, even one without weight.
+    predictions: NDArray[np.float64]  # The weighted sum of the raw predictions in the cell.
+
+    @classmethod
+    def empty(cls, classes: int) -> Counts:
+        shape = classes, classes
+        return cls(np.zeros(shape), np.zeros(shape, np.bool_), np.zeros(shape))
+
+    def __add__(self, other: Counts) -> Counts:
+        return Counts(
+            self.matrix + other.matrix, self.seen | other.seen, self.predictions + other.predictions
+        )
+
+    def occurring(self) -> NDArray[np.intp]:
+        """The classes that occur in truth or prediction."""
+        return (self.seen | self.seen.T).any(axis=0).nonzero()[0]
+
+
+@dataclass(slots=True)
+class Pass:
+    """What one read of some rows found. Parts that were not asked for are None."""
+
+    strips: list[NDArray[np.float64]]
+    liked: NDArray[np.float64] | None
+    counts: Counts | None
+    outside: bool
+
+    def errors(self, columns: Columns) -> ErrorSums:
+        """The error sums, once it is sure that the columns they came from are finite."""
+        errors = ErrorSums.pool(self.strips[0] if len(self.strips) == 1 else np.concatenate(self.strips))
+        if not math.isfinite(sum(errors.sums)):
+            require_finite(columns)
+        return errors
+
+
+def read(columns: Columns, *, errors: bool = True, grid: Grid | None = None, like: float = math.nan) -> Pass:
+    """Tally truth, prediction and perhaps weights, which have at least one row."""
+    # Every block has its own matrix, so blocks grow to keep a large one a small share of the work.
+    size = max(BLOCK_ROWS, 32 * int(grid[2]) ** 2) if grid else BLOCK_ROWS
+    parts = parallel(partial(_read_block, errors, grid, like), blocks(*columns.values(), size=size))
+    if len(parts) == 1:
+        return parts[0]
+    liked = [part.liked for part in parts if part.liked is not None]
+    counts = [part.counts for part in parts if part.counts]
+    return Pass(
+        [strips for part in parts for strips in part.strips],
+        reduce(add, liked) if liked else None,
+        reduce(add, counts) if counts else None,
+        any(part.outside for part in parts),
+    )
+
+
+def _read_block(errors: bool, grid: Grid | None, like: float, block: list[Piece]) -> Pass:
+    found = Pass([], None, None, False)
+    sums = cells = seen = None
+    # A scored matrix always gets room for likes, so that both cases share one compiled kernel.
+    if (errors and grid) or not math.isnan(like):
+        found.liked = np.zeros(4)
+    if grid:
+        classes = int(grid[2])
+        cells = np.zeros(2 * classes * classes)
+        seen = np.zeros(classes * classes, np.bool_) if len(block[0][1]) == 3 else None
+    scratch = np.empty(STRIP, np.uint32)
+    for _, views in block:
+        truth, prediction = readable(views[0]), readable(views[1])
+        weights = readable(views[2].astype(np.float64, copy=False)) if len(views) == 3 else None
+        if errors:
+            sums = np.empty((-(-len(truth) // STRIP), SUMS))
+            found.strips.append(sums)
+        found.outside |= tally_rows(
+            truth, prediction, weights, sums, like, found.liked, grid or _NO_GRID, cells, seen, scratch
+        )
+    if cells is not None:
+        matrix = cells[::2].reshape(classes, classes)
+        reached = matrix != 0 if seen is None else seen.reshape(classes, classes)
+        found.counts = Counts(matrix, reached, cells[1::2].reshape(classes, classes))
+    return found
+
+
+def group_errors(truth: Any, prediction: Any, codes: Any, groups: int) -> NDArray[np.float64]:
+    """For each code below `groups`: rows, and the sums of errors, absolute errors and squared errors."""
+    ratings = {"truth": numbers(truth, "truth"), "prediction": numbers(prediction, "prediction")}
+    coded = {"codes": numbers(codes, "codes")}
+    table = np.zeros((groups, 4))
+    if not (rows := count_rows(ratings | coded, allow_empty=True)):
+        return table
+    if coded["codes"][0].dtype.kind == "f":
+        raise InputError(f"codes must be integers, not {coded['codes'][0].dtype}.")
+    tasks = blocks(*ratings.values(), *coded.values())
+    if groups <= _FEW_GROUPS:
+        taken = 0
+        jobs = (partial(_add_groups, block, 0, np.zeros_like(table)) for block in tasks)
+        for count, part in pipeline(jobs, thread_count()):
+            taken += count
+            table += part
+    else:
+        # Threads share out the codes instead of the rows, so one large table serves them all.
+        pieces = [piece for block in tasks for piece in block]
+        shares = spans(groups, -(-groups // min(thread_count(), len(tasks))))
+        taken = sum(parallel(lambda share: _add_groups(pieces, share.start, table[share])[0], shares))
+    if taken != rows:
+        refuse(coded, lambda part: (part < 0) | (part >= groups), "is no group", f"There are {groups:,}.")
+    if not math.isfinite(table[:, 3].max()):
+        require_finite(ratings)
+    return table
+
+
+def _add_groups(pieces: list[Piece], first: int, table: NDArray[Any]) -> tuple[int, NDArray[Any]]:
+    scratch = np.empty(STRIP, np.uint32)
+    taken = 0
+    for _, views in pieces:
+        truth, prediction, codes = map(readable, views)
+        taken += tally_groups(truth, prediction, codes, first, table.reshape(-1), scratch)
+    return taken, table

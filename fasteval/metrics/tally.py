@@ -1,0 +1,240 @@
+"""The running state from which every rating score follows."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasteval.errors import UsageError
+from fasteval.metrics.columns import add_weights, count_rows, numbers, refuse
+from fasteval.metrics.confusion import AVERAGES, Margins, kappa, ratio, require_choice
+from fasteval.metrics.errorsums import ErrorSums
+from fasteval.metrics.passes import Counts, group_errors, read
+from fasteval.scale import NOISE, RatingScale, ScaleLike
+
+__all__ = ["Tally", "group_errors"]
+
+# Each is the F-score with this beta.
+_BETAS = {"precision": 0.0, "recall": math.inf, "f1": 1.0}
+
+
+class Tally:
+    """Scores predictions a batch at a time, in constant memory. Tallies with the same settings add up.
+
+    Errors use the raw prediction. With a `scale`, each row also counts as its nearest levels, which gives
+    the confusion matrix and its scores. `like` adds the 2×2 matrix for "at least this rating". A score
+    that is undefined, as all are before the first row, is NaN.
+    """
+
+    def __init__(self, scale: ScaleLike | None = None, *, like: float | None = None) -> None:
+        if like is not None and not math.isfinite(like):
+            raise UsageError(f"The like threshold must be a finite number, not {like}.")
+        self.scale = None if scale is None else RatingScale.parse(scale)
+        self.like = None if like is None else float(like)
+        # State is replaced and never changed in place, so copies may share it.
+        self._rows = 0
+        self._weighted = False
+        self._errors = ErrorSums()
+        self._counts = Counts.empty(self.scale.size if self.scale else 0)
+        self._liked = np.zeros(4)
+
+    def update(self, truth: Any, prediction: Any, sample_weight: Any = None) -> Self:
+        """Add a batch, which may be empty. One that raises an error leaves the tally as it was."""
+        columns = {"truth": numbers(truth, "truth"), "prediction": numbers(prediction, "prediction")}
+        add_weights(columns, sample_weight)
+        if not (rows := count_rows(columns, allow_empty=True)):
+            return self
+        scale = self.scale
+        grid = (scale.origin, 1 / scale.width, float(scale.size), *scale.bounds) if scale else None
+        like = math.nan if self.like is None else self.like - NOISE * (scale.width if scale else 1)
+        found = read(columns, grid=grid, like=like)
+        errors = found.errors(columns)
+        if scale and found.outside:
+            refuse(
+                {"truth": columns["truth"]},
+                lambda values: ~scale.covers(values.astype(np.float64)),
+                f"is outside the scale {scale}",
+                "Give a scale that holds every true rating.",
+            )
+        self._absorb(rows, sample_weight is not None, errors, found.counts, found.liked)
+        return self
+
+    def __add__(self, other: Tally) -> Tally:
+        if not isinstance(other, Tally):
+            return NotImplemented
+        if not (self.n and other.n):
+            return copy.copy(other if other.n or not (self.n or self.scale) else self)
+        if (self.scale, self.like) != (other.scale, other.like):
+            raise UsageError(f"Only tallies with the same scale and like add up, not {self} and {other}.")
+        merged = copy.copy(self)
+        merged._absorb(other._rows, other._weighted, other._errors, other._counts, other._liked)
+        return merged
+
+    def __radd__(self, other: int) -> Tally:
+        """Lets `sum(tallies)` start from its 0."""
+        return copy.copy(self) if other == 0 else NotImplemented
+
+    def _absorb(
+        self, rows: int, weighted: bool, errors: ErrorSums, counts: Counts | None, liked: NDArray[Any] | None
+    ) -> None:
+        self._rows += rows
+        self._weighted |= weighted
+        self._errors += errors
+        if counts is not None:
+            self._counts += counts
+        if liked is not None:
+            self._liked = self._liked + liked
+
+    def __repr__(self) -> str:
+        return f"<Tally of {self.n:,} rows, scale {self.scale}, like {self.like}>"
+
+    @property
+    def n(self) -> int:
+        """Rows, whatever their weights."""
+        return self._rows
+
+    @property
+    def mse(self) -> float:
+        return self._errors.mse
+
+    @property
+    def rmse(self) -> float:
+        return self._errors.rmse
+
+    @property
+    def mae(self) -> float:
+        return self._errors.mae
+
+    @property
+    def max_error(self) -> float:
+        return self._errors.max_error
+
+    @property
+    def mean_error(self) -> float:
+        """Prediction minus truth, so it is positive when predictions run high."""
+        return self._errors.mean_error
+
+    @property
+    def r2(self) -> float:
+        return self._errors.r2() if self.n > 1 else math.nan
+
+    @property
+    def explained_variance(self) -> float:
+        return self._errors.explained_variance()
+
+    @property
+    def labels(self) -> NDArray[np.float64]:
+        """The levels that occur in truth or prediction, ascending."""
+        return self._require_scale().levels[self._counts.occurring()]
+
+    @property
+    def confusion(self) -> NDArray[Any]:
+        """Rows are truth and columns prediction, both in the order of `labels`."""
+        self._require_scale()
+        kept = self._counts.occurring()
+        return self._typed(self._counts.matrix[np.ix_(kept, kept)])
+
+    @property
+    def like_confusion(self) -> NDArray[Any]:
+        """`[[TN, FP], [FN, TP]]`, where a positive is a raw value of at least `like`."""
+        if self.like is None:
+            raise UsageError("This tally has no like threshold. Make it with one: Tally(like=4).")
+        return self._typed(self._liked.reshape(2, 2))
+
+    @property
+    def support(self) -> NDArray[Any]:
+        """The true rows of each label."""
+        return self._margins.support
+
+    @property
+    def mean_prediction(self) -> NDArray[np.float64]:
+        """The mean raw prediction for the true rows of each label."""
+        return ratio(self._counts.predictions.sum(axis=1)[self._counts.occurring()], self.support)
+
+    @property
+    def accuracy(self) -> float:
+        return self._margins.accuracy
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return self._margins.balanced_accuracy()
+
+    @property
+    def kappa(self) -> float:
+        """Cohen's kappa with quadratic weights."""
+        return self.cohen_kappa("quadratic")
+
+    @property
+    def matthews(self) -> float:
+        return self._margins.matthews if self.n else math.nan
+
+    def cohen_kappa(self, weights: str | None = None) -> float:
+        return kappa(self.confusion, weights)
+
+    def precision(self, average: str | None = "weighted") -> Any:
+        return self.fbeta(_BETAS["precision"], average)
+
+    def recall(self, average: str | None = "weighted") -> Any:
+        return self.fbeta(_BETAS["recall"], average)
+
+    def f1(self, average: str | None = "weighted") -> Any:
+        return self.fbeta(_BETAS["f1"], average)
+
+    def fbeta(self, beta: float, average: str | None = "weighted") -> Any:
+        """A float, or with `average=None` an array in the order of `labels`. Undefined counts as 0."""
+        require_choice("average", average, (*AVERAGES, None))
+        score = self._margins.score(beta, average)
+        return score if self.n or average is None else 0.0
+
+    def figures(self, average: str = "weighted") -> dict[str, Any]:
+        """Every figure of a report, as plain Python values with None for undefined."""
+        require_choice("average", average, AVERAGES)
+        figures: dict[str, Any] = {"n": self.n}
+        figures |= {name: _plain(getattr(self, name)) for name in ("rmse", "mse", "mae", "r2", "mean_error")}
+        if self.scale:
+            margins = self._margins
+            by_class = {
+                "label": self.labels.tolist(),
+                "support": margins.support.tolist(),
+                **{name: margins.score(beta, None).tolist() for name, beta in _BETAS.items()},
+                "mean_prediction": [_plain(mean) for mean in self.mean_prediction],
+            }
+            figures |= {
+                "accuracy": _plain(margins.accuracy),
+                **{name: self.fbeta(beta, average) for name, beta in _BETAS.items()},
+                "kappa": _plain(self.kappa),
+                "labels": by_class["label"],
+                "confusion": self.confusion.tolist(),
+                "classes": [
+                    dict(zip(by_class, row, strict=True)) for row in zip(*by_class.values(), strict=True)
+                ],
+            }
+        if self.like is not None:
+            margins = Margins.of(self.like_confusion)
+            figures["like"] = {
+                "threshold": self.like,
+                "confusion": self.like_confusion.tolist(),
+                "accuracy": _plain(margins.accuracy),
+                **{name: float(margins.score(beta, None)[1]) for name, beta in _BETAS.items()},
+            }
+        return figures
+
+    @property
+    def _margins(self) -> Margins:
+        return Margins.of(self.confusion)
+
+    def _typed(self, counts: NDArray[np.float64]) -> NDArray[Any]:
+        return counts.astype(np.float64 if self._weighted else np.int64)
+
+    def _require_scale(self) -> RatingScale:
+        if self.scale is None:
+            raise UsageError('Class scores need a scale. Make the tally with one: Tally("0.5:5:0.5").')
+        return self.scale
+
+
+def _plain(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
