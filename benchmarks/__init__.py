@@ -1,0 +1,1 @@
+"""Times fasteval beside its peers. docs/performance.md has the method and the results."""

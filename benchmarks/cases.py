@@ -1,0 +1,136 @@
+"""The table of cases. It drives the timings, the checks, the input files and the page of results."""
+
+from functools import partial
+
+from benchmarks import arrays, commands, frames
+from benchmarks.case import (
+    NO_BUDGET,
+    NO_MORE_MEMORY,
+    NOT_SLOWER,
+    UNDER_2GB,
+    WARM_CACHE,
+    Case,
+    faster,
+    under_seconds,
+    within,
+)
+from benchmarks.commands import describe, evaluate, folds, rank, score, within_budget
+from benchmarks.layouts import LAYOUTS
+
+K, M = 10**3, 10**6
+
+_anyones = partial(Case, takes_own_dump=True)
+_with_pandas = partial(evaluate, peers=["Polars", "DuckDB", "pandas"])
+_IN_BUDGET = (UNDER_2GB, within(2, NO_BUDGET))
+
+COMMANDS = [
+    _anyones("evaluate", 100 * K, _with_pandas, [faster(1, "pandas")]),
+    _anyones("evaluate", 10 * M, evaluate, [NOT_SLOWER]),
+    _anyones("evaluate", 25 * M, _with_pandas, [faster(2)]),
+    _anyones("evaluate", 100 * M, _with_pandas, [faster(2), faster(3), faster(10, "pandas"), NO_MORE_MEMORY]),
+    _anyones("evaluate-library", 10 * M, commands.evaluate_library, [NOT_SLOWER]),
+    Case("evaluate-default-models", 10 * M, commands.evaluate_default, [NOT_SLOWER]),
+    *(
+        Case(f"evaluate-{split}-split", 25 * M, partial(commands.evaluate_split, split=split), [NOT_SLOWER])
+        for split in ("hash", "time", "last")
+    ),
+    Case("bias-5-folds", 1 * M, partial(folds, peers=["NumPy", "Surprise"]), [faster(25, "Surprise")]),
+    Case("bias-5-folds", 25 * M, partial(folds, peers=["NumPy"]), [faster(3)]),
+    Case("split", 25 * M, commands.split, [NOT_SLOWER]),
+    _anyones("score", 100 * K, score),
+    _anyones("score", 25 * M, score, [NOT_SLOWER, faster(2)]),
+    _anyones("score", 100 * M, score, [faster(2), faster(3)]),
+    _anyones("score-in-order", 25 * M, partial(score, peers=["Polars"], shuffled=False), [NOT_SLOWER]),
+    _anyones("score-csv", 10 * M, partial(score, suffix=".csv"), [NOT_SLOWER]),
+    Case("score-eight-models", 10 * M, partial(score, models=8), [NOT_SLOWER]),
+    Case("rank", 1 * M, partial(rank, peers=["Polars", "DuckDB", "pytrec_eval", "ranx"])),
+    Case("rank", 100 * M, rank, [faster(2)]),
+    _anyones("describe", 100 * K, describe),
+    _anyones("describe", 25 * M, describe, [NOT_SLOWER]),
+    Case("generate", 10 * M, commands.generate),
+    Case("demo", 0, partial(commands.alone, argument="demo")),
+    Case("help", 0, partial(commands.alone, argument="--help"), [under_seconds(0.2)]),
+    Case("first-run", 100 * K, commands.first_run, [under_seconds(5, beyond=WARM_CACHE)], rounds=1),
+]
+
+SHAPES = [
+    Case("evaluate-shuffled", 10 * M, evaluate, [NOT_SLOWER], "shuffled"),
+    Case("evaluate-text-ids", 10 * M, evaluate, [faster(2)], "text"),
+    Case("evaluate-sparse-ids", 10 * M, evaluate, [NOT_SLOWER], "sparse"),
+    Case("evaluate-continuous", 10 * M, evaluate, [NOT_SLOWER], "continuous"),
+    Case("evaluate-giant-user", 10 * M, evaluate, [NOT_SLOWER], "giant"),
+    Case("evaluate-part-files", 10 * M, commands.evaluate_parts, [NOT_SLOWER]),
+    Case("evaluate-pandas-frame", 10 * M, frames.evaluate_pandas, [NOT_SLOWER]),
+    Case("score-text-ids", 10 * M, score, [faster(2)], "text"),
+    Case("score-sparse-ids", 10 * M, score, [NOT_SLOWER], "sparse"),
+    Case("score-giant-user", 10 * M, score, [NOT_SLOWER], "giant"),
+]
+
+SCALE = [
+    Case("budget-evaluate", 25 * M, partial(within_budget, job=evaluate), _IN_BUDGET),
+    Case(
+        "budget-evaluate",
+        250 * M,
+        commands.growth,
+        [*_IN_BUDGET, within(13, "a tenth of the rows")],
+        yardsticks=["a tenth of the rows"],
+    ),
+    Case("budget-score", 100 * M, partial(within_budget, job=score), _IN_BUDGET),
+    Case("billion", 1000 * M, commands.billion, [UNDER_2GB], on_request=True),
+    Case("spark", 10 * M, commands.score_on_spark, on_request=True, rounds=1),
+]
+
+READING = [
+    Case(
+        f"read-{layout}",
+        100 * K if layout == "xlsx" else 10 * M,  # A sheet holds a million rows at most.
+        partial(frames.read, layout=layout),
+        [within(1.5, "Polars")] if layout in ("colons", "gzip", "jsonl") else [],
+    )
+    for layout in LAYOUTS
+]
+
+FRAMES = [
+    Case(title, rows, sides)
+    for title, sides in {
+        "train_test_split": frames.train_test_split,
+        "UserMean": frames.user_mean,
+        "top_n": frames.top_n,
+        "user_stats": partial(frames.stats, key="user"),
+        "item_stats": partial(frames.stats, key="item"),
+        "score-frame": frames.score_frame,
+    }.items()
+    for rows in (100 * K, 10 * M)
+]
+
+_WITH_MORE_PEERS = {"root_mean_squared_error": arrays.rmse, "confusion_matrix": arrays.confusion}
+
+METRICS = [
+    *(
+        Case(name, rows, _WITH_MORE_PEERS.get(name, partial(arrays.beside_scikit_learn, name=name)), targets)
+        for name in arrays.OPTIONS
+        for rows, targets in ((100, [faster(10, "scikit-learn")]), (100 * K, []))
+    ),
+    Case(
+        "root_mean_squared_error",
+        25 * M,
+        partial(arrays.rmse, yardstick=True),
+        [NOT_SLOWER, within(1.3, "one read")],
+        yardsticks=["one read"],
+        rounds=9,
+    ),
+    Case("confusion_matrix", 25 * M, arrays.confusion, [faster(2, "NumPy"), faster(50, "scikit-learn")]),
+    Case("Tally", 100, arrays.tally),
+    Case("Tally", 100 * K, arrays.tally),
+    Case("Tally", 25 * M, arrays.tally, [faster(5, "Polars")], rounds=9),
+]
+
+GROUPS = {
+    "Commands": COMMANDS,
+    "Other shapes of data": SHAPES,
+    "Memory budget and Spark": SCALE,
+    "Reading": READING,
+    "Functions on frames": FRAMES,
+    "Metrics on arrays": METRICS,
+}
+CASES = [case for group in GROUPS.values() for case in group]

@@ -1,0 +1,97 @@
+"""The two ways to measure one side of a comparison: as a whole process, or as a call."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    memory: int | None
+    answer: Any
+
+
+@dataclass(frozen=True)
+class Process:
+    """From start to exit. `answer` makes what is compared out of the standard output."""
+
+    arguments: list
+    answer: Callable[[str], Any] = json.loads
+    environment: dict = field(default_factory=dict)
+    remove_first: Path | None = None
+
+    def __call__(self):
+        if self.remove_first:
+            shutil.rmtree(self.remove_first, ignore_errors=True)
+        launcher = [sys.executable, "-I", "-S", ROOT / "benchmarks" / "launch.py"]
+        done = subprocess.run(
+            [*launcher, *map(str, self.arguments)],
+            cwd=ROOT,
+            env=os.environ | self.environment,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            raise RuntimeError(
+                f"{self.arguments} ended with status {done.returncode}:\n{done.stderr[-3000:]}"
+            )
+        output, _, figures = done.stdout.rstrip().rpartition("\n")
+        seconds, memory = figures.split()
+        return Sample(float(seconds), int(memory), self.answer(output))
+
+
+def command(*arguments, **options):
+    """The installed `fasteval` command, as a user types it."""
+    return Process([Path(sysconfig.get_path("scripts"), "fasteval"), *arguments], **options)
+
+
+def script(function, *arguments, **options):
+    """A process that imports only `benchmarks.<module>.<function>`'s module, and prints its result."""
+    module, _, name = function.rpartition(".")
+    code = (
+        f"import json, sys; from benchmarks.{module} import {name}; "
+        f"print(json.dumps({name}(*json.loads(sys.argv[1]))))"
+    )
+    return Process([sys.executable, "-c", code, json.dumps(arguments, default=str)], **options)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call in this process, averaged over `repeats`. `answer` runs outside the timing."""
+
+    function: Callable[[], Any]
+    answer: Callable[[Any], Any] = lambda result: result
+    repeats: int = 1
+
+    def __call__(self):
+        before = _reset_peak()
+        start = time.perf_counter()
+        for _ in range(self.repeats):
+            result = self.function()
+        seconds = (time.perf_counter() - start) / self.repeats
+        return Sample(seconds, before and max(0, _peak() - before), self.answer(result))
+
+
+def _peak():
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def _reset_peak():
+    """Lower this process's recorded peak to what it holds now, and return that. Only Linux can."""
+    try:
+        Path("/proc/self/clear_refs").write_text("5")
+    except OSError:
+        return None
+    return _peak()

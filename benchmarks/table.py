@@ -1,0 +1,119 @@
+"""Keeps each case's latest result, and turns the results into the table in docs/performance.md."""
+
+import json
+import os
+import platform
+import re
+from contextlib import suppress
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+
+from benchmarks.case import NO_BUDGET, OURS, WARM_CACHE, Result
+from benchmarks.data import short
+from benchmarks.sides import ROOT
+from fasteval.kernels.threads import thread_count
+
+PAGE = ROOT / "docs" / "performance.md"
+# Two times this close are a tie: the same case varies about as much from run to run.
+TIE = 1.1
+_PACKAGES = (
+    "fasteval polars pyarrow numba numpy duckdb pandas scikit-learn scikit-surprise rapidstats "
+    "pytrec-eval-terrier ranx pyspark"
+)
+_HEADER = (
+    "| Case | Rows | fasteval | Peak memory | Peers, fastest first | Ratio | Target | Result |\n"
+    "|---|--:|--:|--:|---|--:|---|---|"
+)
+
+
+class Table:
+    """The cases of one size, under their headings. Results outlive the run, so a part can be repeated."""
+
+    def __init__(self, name, groups):
+        self.groups = groups
+        self.cases = [case for cases in groups.values() for case in cases]
+        self._file = ROOT / ".benchmarks" / f"results-{name}.json"
+
+    def keep(self, result):
+        kept = self._kept() | {result.name: {"result": asdict(result), "machine": _machine()}}
+        self._file.parent.mkdir(exist_ok=True)
+        self._file.write_text(json.dumps(kept, indent=1))
+
+    def write(self):
+        kept = self._kept()
+        parts = sorted({kept[case.name]["machine"] for case in self.cases if case.name in kept})
+        for title, cases in self.groups.items():
+            rows = [
+                self.row(case, Result(**kept[case.name]["result"])) for case in cases if case.name in kept
+            ]
+            parts += [f"### {title}", "\n".join([_HEADER, *rows])] if rows else []
+        before, opening, rest = PAGE.read_text("utf-8").partition("<!-- table -->")
+        after = rest[rest.index("<!-- /table -->") :]
+        PAGE.write_text("\n\n".join([before + opening, *parts, after]), "utf-8")
+
+    @staticmethod
+    def row(case, result):
+        def memory(side):
+            size = result.memory[side]
+            text = f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+            return "+" * result.in_process + text
+
+        others = [
+            f"{side} {_duration(result.seconds[side])}" + f" ({memory(side)})" * (side == result.fastest)
+            for side in [*sorted(result.peers, key=result.seconds.get), *case.yardsticks]
+        ]
+        cells = [
+            f"`{case.title}`",
+            short(case.rows) if case.rows else "",
+            _duration(result.seconds[OURS]),
+            memory(OURS),
+            ", ".join(others),
+            f"{_figure(result.speedup())}×" if result.peers else "",
+            "; ".join(target.text for target in case.targets),
+            _verdict(case, result),
+        ]
+        return f"| {' | '.join(cells)} |"
+
+    def _kept(self):
+        return json.loads(self._file.read_text()) if self._file.exists() else {}
+
+
+def _verdict(case, result):
+    missed = [target.text for target in case.targets if not target.holds(result)]
+    words = []
+    if missed:
+        words.append("**missed**" + (f" {' and '.join(missed)}" if len(missed) < len(case.targets) else ""))
+    elif case.targets:
+        words.append("met")
+    # Against our own other run there is a cost to report, but no contest.
+    if result.peers and result.fastest not in (NO_BUDGET, WARM_CACHE):
+        if result.speedup() < TIE:
+            words.append("tie" if result.speedup() > 1 / TIE else "**loss**")
+        elif not words:
+            words.append("ahead")
+    return ", ".join(words)
+
+
+def _figure(value):
+    return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"
+
+
+def _duration(seconds):
+    scale, unit = (1, "s") if seconds >= 0.1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    return f"{_figure(seconds * scale)} {unit}"
+
+
+def _machine():
+    processor = platform.processor() or platform.machine()
+    with suppress(OSError, TypeError):
+        processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    versions = [f"Python {platform.python_version()}"]
+    for package in _PACKAGES.split():
+        with suppress(metadata.PackageNotFoundError):
+            versions.append(f"{package} {metadata.version(package)}")
+    return (
+        f"Measured on {thread_count()} cores of {processor} with {memory / 1e9:.0f} GB of memory, "
+        f"under {platform.system()}. {', '.join(versions)}."
+    )

@@ -1,0 +1,57 @@
+"""Runs each case: the sides take turns, their answers are compared, and the times are kept."""
+
+import os
+from pathlib import Path
+from statistics import median
+
+from benchmarks.answers import differences
+from benchmarks.case import OURS, Result
+from benchmarks.sides import Call
+
+# A peer takes no more turns once it has run for this long.
+PATIENCE_SECONDS = 4
+
+
+def test_case(case, sides, benchmark, record):
+    samples = {name: [] for name in sides}
+    peers = [name for name in sides if name != OURS and name not in case.yardsticks]
+
+    def turn(name):
+        compiled = _compiled_kernels()
+        sample = sides[name]()
+        # Compiling has a case of its own, and would swamp any other that has one round.
+        if benchmark.enabled and compiled != _compiled_kernels():
+            sample = sides[name]()
+        samples[name].append(sample)
+
+    def others():
+        for name in sides:
+            if name != OURS and sum(sample.seconds for sample in samples[name]) < PATIENCE_SECONDS:
+                turn(name)
+
+    rounds = case.rounds or (1 if case.rows >= 10**8 else 3 if case.rows > 10**6 else 5)
+    benchmark.pedantic(lambda: turn(OURS), setup=others, rounds=rounds)
+
+    for name in peers:
+        theirs = samples[name][0].answer
+        assert theirs is not None
+        wrong = list(differences(samples[OURS][0].answer, theirs))
+        assert not wrong, f"fasteval and {name} disagree:\n" + "\n".join(wrong[:10])
+
+    seconds = {name: median(sample.seconds for sample in taken) for name, taken in samples.items()}
+    memory = {name: max(sample.memory or 0 for sample in taken) for name, taken in samples.items()}
+    benchmark.extra_info.update(seconds=seconds, memory=memory)
+    if benchmark.enabled:
+        record(Result(case.name, case.rows, seconds, memory, peers, isinstance(sides[OURS], Call)))
+
+
+def _compiled_kernels():
+    folder = os.environ.get("NUMBA_CACHE_DIR")
+    return folder and {(file, file.stat().st_mtime_ns) for file in Path(folder).rglob("*.nbc")}
+
+
+def test_the_check_sees_a_wrong_answer():
+    ours = {"n": 10**12, "rmse": 1.0, "confusion": [[1, 2]], "more": 0}
+    assert not list(differences(ours, {"n": 10**12, "rmse": 1 + 1e-12, "confusion": [[1, 2]]}))
+    for theirs in ({"n": 10**12 + 1}, {"rmse": 1 + 1e-8}, {"confusion": [[1]]}, {"mae": 1.0}):
+        assert list(differences(ours, theirs))
