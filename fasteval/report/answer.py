@@ -1,0 +1,156 @@
+"""The answer that a report opens with: which model is best, by how much, and how sure that is."""
+
+from fasteval.report.blocks import Answer, Document, Model
+from fasteval.report.wording import count, counted, error, figure, interval, listed, metric_name, percent
+
+
+def answer(document: Document) -> Answer:
+    if document["command"] == "describe":
+        return _described(document)
+    if document["command"] == "split":
+        return _written(document)
+    return _unranked(document) if document["best"] is None else _ranked(document)
+
+
+def standings(document: Document) -> list[Model]:
+    """The models from best to worst, or as they were given when none is best."""
+    models, metric, best = document["models"], document["metric"], document["best"]
+    if best is None:
+        return list(models)
+    sign = 1 if metric == "rmse" else -1
+    return sorted(
+        models, key=lambda model: (model["name"] != best, model[metric] is None, sign * (model[metric] or 0))
+    )
+
+
+def verdict(model: Model, metric: str) -> str:
+    """What a model's paired difference from the best one shows."""
+    ends = model.get(f"{metric}_difference_interval")
+    if model.get(f"{metric}_difference") == 0:
+        return "tied"
+    if not ends:
+        return "unknown"
+    return "could be chance" if ends[0] <= 0 <= ends[1] else "clearly worse"
+
+
+def outcome(document: Document) -> str | None:
+    """One sentence on the checks, if there were any."""
+    checks = document.get("checks")
+    if not checks:
+        return None
+    failed = sum(not check["passed"] for check in checks)
+    if len(checks) == 1:
+        return "The check failed." if failed else "The check passed."
+    return f"{failed} of {len(checks)} checks failed." if failed else f"All {len(checks)} checks passed."
+
+
+def _ranked(document: Document) -> Answer:
+    metric, name = document["metric"], metric_name(document["metric"])
+    best, *others = standings(document)
+    value, ends = error(best[metric]), best.get(f"{metric}_interval")
+    highlights = [(value, f"{name} of {best['name']}")]
+    sentences = []
+    if not others:
+        headline = f"{best['name']} has {name} {value}"
+        sentences.append(f"The 95% interval is {interval(ends)}." if ends else _no_interval(best))
+    elif tied := [model["name"] for model in others if verdict(model, metric) == "tied"]:
+        headline = f"{listed([best['name'], *tied])} tie for best, with {name} {value}"
+        sentences.append(f"The others are compared with {best['name']}, which was given first.")
+    else:
+        headline = f"{best['name']} is best, with {name} {value}"
+        sentences += _lead(best, others, metric)
+        if (gap := others[0].get(f"{metric}_difference")) is not None:
+            highlights.append((error(abs(gap)), f"ahead of {others[0]['name']}"))
+    if document.get("reranking"):
+        names = listed([model["name"] for model in document["models"] if model.get("reranking")])
+        sentences.append(
+            f"This is a reranking of rated items: every pair listed by {names} is in the truth, "
+            "so the figures are higher than for lists drawn from the whole catalogue."
+        )
+    sizes = (("n", "test rows scored"), ("users", "users"))
+    highlights += [(count(best[key]), label) for key, label in sizes if best.get(key) is not None]
+    return Answer(headline, sentences, highlights)
+
+
+def _lead(best: Model, others: list[Model], metric: str) -> list[str]:
+    second = others[0]
+    gap, ends = second.get(f"{metric}_difference"), second.get(f"{metric}_difference_interval")
+    if gap is None:
+        return []
+    share = f" ({percent(abs(gap) / second[metric])})" if second[metric] else ""
+    side = "lower" if metric == "rmse" else "higher"
+    lead = f"That is {error(abs(gap))}{share} {side} than {second['name']}, the next best."
+    if not ends:
+        return [lead, _no_interval(best)]
+    span = interval(ends if metric == "rmse" else [-ends[1], -ends[0]])
+    unsure = [model["name"] for model in others if verdict(model, metric) == "could be chance"]
+    if second["name"] in unsure:
+        sentences = [lead, f"The lead could be chance: its 95% interval, {span}, includes zero."]
+    else:
+        sentences = [lead, f"The lead is clear: its 95% interval is {span}."]
+    if rest := [name for name in unsure if name != second["name"]]:
+        sentences.append(f"These test rows cannot tell {best['name']} from {listed(rest)}.")
+    return sentences
+
+
+def _no_interval(model: Model) -> str:
+    reason = "a user column" if model.get("users") is None else "at least two users"
+    return f"How sure that is cannot be said: an interval needs {reason}."
+
+
+def _unranked(document: Document) -> Answer:
+    settings, models = document.get("settings", {}), document["models"]
+    if top := settings.get("top"):
+        rows = f"each user's {counted(top, 'highest prediction')} (--top)"
+    elif top := settings.get("top_overall"):
+        rows = f"its {counted(top, 'highest prediction')} of all (--top-overall)"
+    else:
+        rows = "its own highest predictions"
+    if len(models) > 1:
+        reason = f"Each model is scored only on {rows}. They pick different rows, so none is called best."
+        return Answer("No model is called best", [reason], [])
+    name, value = models[0]["name"], error(models[0]["rmse"])
+    return Answer(
+        f"{name} has RMSE {value} on its top picks",
+        [f"It is scored only on {rows}, so the figure does not compare with one on other rows."],
+        [(value, f"RMSE of {name}"), (count(models[0]["n"]), "test rows scored")],
+    )
+
+
+def _described(document: Document) -> Answer:
+    held_out = document.get("leave_one_out") or {}
+    overall, own = held_out.get("global-mean"), held_out.get("user-mean")
+    if overall is None or own is None:
+        sentence = "There are too few ratings to say whether a user's own mean beats the global mean."
+    elif held_out["better"] == "user-mean":
+        sentence = (
+            "A user's own mean predicts better than the global mean: "
+            f"leave-one-out RMSE {error(own)} against {error(overall)}."
+        )
+    elif held_out["better"] == "global-mean":
+        sentence = (
+            "The global mean predicts better than a user's own mean: "
+            f"leave-one-out RMSE {error(overall)} against {error(own)}."
+        )
+    else:
+        sentence = f"A user's own mean and the global mean tie, with leave-one-out RMSE {error(own)}."
+    return Answer(
+        f"{counted(document['rows'], 'rating')} by {counted(document['users'], 'user')} "
+        f"of {counted(document['items'], 'item')}",
+        [sentence],
+        [
+            (figure(document["mean"]), "mean rating"),
+            (figure(document["std"]), "deviation of all ratings"),
+            (figure(document["mean_user_std"]), "mean of users' own deviations"),
+            (percent(document["single_rating_share"]), "of users have one rating"),
+        ],
+    )
+
+
+def _written(document: Document) -> Answer:
+    rows, files = document["rows"], counted(len(document["outputs"]), "file")
+    if document["split"]["kind"] == "kfold":
+        return Answer(f"Wrote {files}", [f"Each of the {rows['test']:,} rows is tested in one fold."], [])
+    share = percent(rows["test"] / max(1, rows["train"] + rows["test"]))
+    sides = f"{counted(rows['train'], 'row')} for training and {rows['test']:,} ({share}) for testing."
+    return Answer(f"Wrote {files}", [sides], [])

@@ -1,0 +1,82 @@
+"""What `describe` found in a dump of ratings."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fasteval.report.blocks import Block, Document, Facts, Histogram, Section, Table
+from fasteval.report.mistakes import by_item
+from fasteval.report.wording import UNDEFINED, count, counted, error, figure, levels, percent
+
+
+def sections(document: Document) -> Iterator[Section]:
+    yield _ratings(document)
+    yield _deviations(document)
+    yield _activity(document)
+    if items := document.get("top_items"):
+        columns = {
+            "ratings": [count(item["n"]) for item in items],
+            "mean": [figure(item["mean"]) for item in items],
+        }
+        yield Section("Most rated items", [by_item(items, columns)])
+
+
+def _ratings(document: Document) -> Section:
+    facts = [
+        ("Mean", figure(document["mean"])),
+        ("Density", f"{percent(document['density'])} of all user and item pairs"),
+        ("Repeated pairs", f"{counted(document['repeated_pairs'], 'row')} beyond the first of a pair"),
+    ]
+    if time := document.get("time"):
+        facts.append(("Time", f"{time['first']} to {time['last']}"))
+    bars = document["histogram"]
+    labels, counts = levels([bar["rating"] for bar in bars]), [bar["count"] for bar in bars]
+    histogram = Histogram("ratings", "How often each rating is given", "rating", "rows", labels, counts)
+    return Section("Ratings", [histogram, Facts(facts)])
+
+
+def _deviations(document: Document) -> Section:
+    held_out = document.get("leave_one_out") or {}
+    rows = [
+        ["standard deviation", error(document["std"]), error(document["mean_user_std"])],
+        ["leave-one-out RMSE", error(held_out.get("global-mean")), error(held_out.get("user-mean"))],
+    ]
+    legend = (
+        "The second deviation is the mean of users' own. It leaves out "
+        f"{counted(document['single_rating_users'], 'user')} ({percent(document['single_rating_share'])}) "
+        "with a single rating. On sparse data the deviations mislead: only the leave-one-out RMSE "
+        "says which mean predicts better."
+    )
+    blocks: list[Block] = [Table(["", "around the global mean", "around a user's mean"], rows, legend)]
+    bars = document.get("user_std_histogram") or []
+    if any(counts := [bar["count"] for bar in bars]):
+        edges = levels([bar[end] for bar in bars for end in ("low", "high")])
+        labels = [f"{low}–{high}" for low, high in zip(edges[::2], edges[1::2], strict=True)]
+        title = "Users' own standard deviations"
+        blocks.insert(0, Histogram("user-std", title, "deviation", "users", labels, counts))
+    return Section("The two deviations", blocks)
+
+
+def _activity(document: Document) -> Section:
+    sides = {side: document[f"ratings_per_{side}"] for side in ("user", "item")}
+    keys = ["min", "median", "mean", "max"]
+    rows = [[f"per {side}", *(_amount(spread[key]) for key in keys)] for side, spread in sides.items()]
+    histograms = [
+        Histogram(
+            f"ratings-per-{side}",
+            f"Ratings per {side}",
+            "ratings",
+            f"{side}s",
+            [_span(bar) for bar in spread["histogram"]],
+            [bar["count"] for bar in spread["histogram"]],
+        )
+        for side, spread in sides.items()
+    ]
+    return Section("Users and items", [*histograms, Table(["ratings", *keys], rows)])
+
+
+def _amount(value: float | None) -> str:
+    return UNDEFINED if value is None else f"{value:,.1f}".removesuffix(".0")
+
+
+def _span(bar: Mapping[str, Any]) -> str:
+    return "–".join(map(_amount, sorted({bar["low"], bar["high"]})))

@@ -1,0 +1,102 @@
+"""Where rating predictions go wrong: by level, at the like threshold, and by item."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fasteval.report.answer import standings
+from fasteval.report.blocks import Block, Curves, Document, Matrix, Model, Section, Table
+from fasteval.report.comparison import CONTENDERS, by_model
+from fasteval.report.wording import count, error, figure, levels
+
+_CLASS_SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
+
+
+def more_figures(document: Document) -> Section:
+    models = standings(document)
+    columns = {
+        "MSE": [error(model["mse"]) for model in models],
+        "mean error": [figure(model.get("mean_error"), sign="+") for model in models],
+    }
+    for key, title in (_CLASS_SCORES | {"kappa": "kappa"}).items():
+        columns[title] = [figure(model.get(key)) for model in models]
+    average = document.get("settings", {}).get("average", "weighted")
+    legend = (
+        "An error is prediction minus truth. Accuracy and the scores after it take each prediction "
+        f"as its nearest level; precision, recall and F1 are {average} averages."
+    )
+    return Section("More figures", [by_model(document, columns, legend)])
+
+
+def liking(document: Document) -> Section | None:
+    likes = [model.get("like") or {} for model in standings(document)]
+    if not all(likes):
+        return None
+    cells = {"TN": (0, 0), "FP": (0, 1), "FN": (1, 0), "TP": (1, 1)}
+    columns = {
+        title: [count(like["confusion"][row][column]) for like in likes]
+        for title, (row, column) in cells.items()
+    }
+    columns |= {title: [figure(like[key]) for like in likes] for key, title in _CLASS_SCORES.items()}
+    legend = "FP: predicted as liked, but not liked. FN: liked, but not predicted to be."
+    title = f"Liked or not: a rating of at least {likes[0]['threshold']:g}"
+    return Section(title, [by_model(document, columns, legend)])
+
+
+def confusion(document: Document) -> Section | None:
+    models = [model for model in standings(document) if model.get("confusion")]
+    if not models:
+        return None
+    first, *others = (
+        Matrix(
+            f"confusion:{model['name']}" if index else "confusion",
+            f"Confusion matrix of {model['name']}",
+            levels(model["labels"]),
+            model["confusion"],
+        )
+        for index, model in enumerate(models)
+    )
+    folded = {"The other models' confusion matrices": others} if others else {}
+    return Section("Truth against prediction", [first, _mean_predictions(models)], folded)
+
+
+def _mean_predictions(models: list[Model]) -> Curves:
+    means = {
+        model["name"]: {
+            level["label"]: level["mean_prediction"] for level in model["classes"] if level["support"]
+        }
+        for model in models[: 2 * CONTENDERS]
+    }
+    ratings = sorted({rating for mean in means.values() for rating in mean})
+    title = "Mean prediction for each true rating"
+    return Curves(
+        "mean-prediction",
+        title if len(means) == len(models) else f"{title}, {len(means)} of {len(models)} models",
+        "true rating",
+        "mean prediction",
+        ratings,
+        levels(ratings),
+        {name: [mean.get(rating) for rating in ratings] for name, mean in means.items()},
+        diagonal=True,
+    )
+
+
+def worst_items(document: Document) -> Section | None:
+    model = standings(document)[0]
+    if not (items := model.get("worst_items")):
+        return None
+    columns = {
+        "rows": [count(item["n"]) for item in items],
+        "RMSE": [error(item["rmse"]) for item in items],
+        "mean error": [figure(item["mean_error"], sign="+") for item in items],
+    }
+    blocks: list[Block] = [by_item(items, columns, "A positive mean error is a prediction that is too high.")]
+    return Section(f"Items that {model['name']} predicts worst", blocks)
+
+
+def by_item(items: Sequence[Mapping[str, Any]], columns: Mapping[str, list[str]], legend: str = "") -> Table:
+    """A row for each item, with its title where an item table gave any."""
+    names = {"item": [str(item["item"]) for item in items]}
+    if any(item.get("title") for item in items):
+        names = {"title": [item["title"] or "(no title)" for item in items]} | names
+    rows = list(zip(*names.values(), *columns.values(), strict=True))
+    return Table([*names, *columns], rows, legend, words=len(names))

@@ -1,0 +1,24 @@
+"""Which findings a report shows between its answer and its checks, and in what order."""
+
+from fasteval.report import accounting, comparison, dataset, mistakes
+from fasteval.report.blocks import Document, Section
+
+
+def findings(document: Document) -> list[Section]:
+    if document["command"] == "describe":
+        return list(dataset.sections(document))
+    if document["command"] == "split":
+        return [accounting.outputs(document)]
+    sections: list[Section | None] = [comparison.overview(document)]
+    if document["command"] == "rank":
+        sections += [*comparison.cutoffs(document), *comparison.slices(document)]
+    else:
+        sections += [
+            comparison.folds(document),
+            mistakes.confusion(document),
+            mistakes.more_figures(document),
+            mistakes.liking(document),
+            *comparison.slices(document),
+            mistakes.worst_items(document),
+        ]
+    return [section for section in (*sections, accounting.audit(document)) if section]
