@@ -87,7 +87,8 @@ class RatingScale:
     def nearest(self, values: Any) -> NDArray[np.float64]:
         """Each value's nearest level, ties going up. NaN stays NaN."""
         values = np.asarray(values, np.float64)
-        return np.where(np.isnan(values), np.nan, self.levels[self.classes(np.nan_to_num(values))])
+        inside = np.nan_to_num(values.clip(self.low, self.high))
+        return np.where(np.isnan(values), np.nan, self.levels[self.classes(inside)])
 
     @property
     def bounds(self) -> tuple[float, float]:

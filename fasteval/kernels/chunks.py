@@ -38,7 +38,10 @@ def blocks(*columns: Any, size: int = BLOCK_ROWS) -> list[list[Piece]]:
 
     The views are not yet `readable`, so that a strided column is copied a piece at a time, in its task.
     """
-    return [list(block) for _, block in groupby(_pieces(columns, size), lambda piece: piece[0] // size)]
+    pieces = _pieces(columns, size)
+    if len(pieces) == 1:
+        return [pieces]
+    return [list(block) for _, block in groupby(pieces, lambda piece: piece[0] // size)]
 
 
 def readable(values: NDArray[Any]) -> NDArray[Any]:

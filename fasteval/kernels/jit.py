@@ -57,7 +57,7 @@ def kernel(function: Function) -> Function:
         for position in inputs:
             if (array := passed[position]) is not None and array.flags.writeable:
                 passed[position] = array.view()
-                passed[position].flags.writeable = False
+                passed[position].setflags(False)  # `write`, which is slower to pass by name.
         return compiled(*passed)
 
     return cast(Function, call)

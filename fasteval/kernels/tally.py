@@ -8,11 +8,14 @@ tests a signed one for wrapping around.
 from __future__ import annotations
 
 import numpy as np
-from numpy import float64, uint64
+from numba import float64, int32, int64, uint64
 
 from fasteval.kernels.jit import In, Out, kernel
+from fasteval.kernels.machine import add_run, prefetch
 
 STRIP = 1024
+# Rows between asking for a group's sums and needing them: about one trip to memory.
+_AHEAD = 24
 
 # The sums of a strip. Truth and error each have a centre, then the sums of their deviations from it and
 # of the squares of those, which stay accurate however far from zero the values sit.
@@ -42,7 +45,7 @@ def tally_rows(
     number of classes, and the lowest and highest truth allowed. `scratch` holds a strip of uint32.
     """
     origin, density, classes, lowest, highest = grid
-    outside = False
+    outside = 0
     for strip in range((len(truth) + STRIP - 1) // STRIP):
         start = uint64(strip * STRIP)
         left = uint64(len(truth)) - start
@@ -58,7 +61,7 @@ def tally_rows(
             true_centre = float64(truth[heaviest])
             error_centre = float64(prediction[heaviest]) - true_centre
             total = absolute = squared = true_sum = true_squares = error_sum = error_squares = 0.0
-            worst = 0
+            worst = int64(0)
             for row in range(start, start + length):
                 weight = 1.0 if weights is None else weights[row]
                 error = float64(prediction[row]) - float64(truth[row])
@@ -73,12 +76,12 @@ def tally_rows(
                 error_sum += weight * error_gap
                 error_squares += weight * error_gap * error_gap
                 # Positive floats sort as their bits do, and only an integer maximum vectorises.
-                bits = float64(size).view(np.int64)
+                bits = np.float64(size).view(np.int64)
                 worst = bits if bits > worst else worst
             sums[strip, WEIGHT] = total
             sums[strip, ABSOLUTE] = absolute
             sums[strip, SQUARED] = squared
-            sums[strip, WORST] = np.int64(worst).view(float64)
+            sums[strip, WORST] = np.int64(worst).view(np.float64)
             sums[strip, TRUTH] = true_centre
             sums[strip, TRUTH + 1] = true_sum
             sums[strip, TRUTH + 2] = true_squares
@@ -104,52 +107,81 @@ def tally_rows(
 
         if cells is not None:
             top = classes - 1.0
+            stride = int32(classes)
             for offset in range(length):
                 value = float64(truth[start + offset])
-                outside |= (value < lowest) | (value > highest)
+                outside += (value < lowest) | (value > highest)
                 down = (value - origin) * density
                 across = (float64(prediction[start + offset]) - origin) * density
                 # Written so that NaN lands in class 0 and not outside the matrix.
                 down = down if down > 0.0 else 0.0
                 across = across if across > 0.0 else 0.0
-                down = np.floor(down if down < top else top)
-                across = np.floor(across if across < top else top)
-                scratch[offset] = np.int32(2.0 * (down * classes + across))
+                down = down if down < top else top
+                across = across if across < top else top
+                scratch[offset] = 2 * (int32(down) * stride + int32(across))
             for offset in range(length):
+                # Counting leaves memory idle, so the next strip is fetched meanwhile: a tenth faster.
+                if not offset & uint64(7):
+                    prefetch(truth, start + offset + uint64(STRIP))
+                    prefetch(prediction, start + offset + uint64(STRIP))
                 cell = uint64(scratch[offset])
                 weight = 1.0 if weights is None else weights[start + offset]
-                weighted = weight * float64(prediction[start + offset])
-                cells[cell] += weight
-                cells[cell + uint64(1)] += weighted
+                add_run(cells, cell, (weight, weight * float64(prediction[start + offset])))
                 if seen is not None:
                     seen[cell >> uint64(1)] = True
-    return outside
+    return outside > 0
 
 
 @kernel
 def tally_groups(truth: In, prediction: In, codes: In, first: int, table: Out, scratch: Out) -> int:
     """Add the rows with codes from `first` on to the `table`, as far as it reaches, and count them.
 
-    The table is flat, four numbers a code: rows, and sums of errors, absolute errors and squared errors.
+    The table has at least one row, of: count, and sums of errors, absolute errors and squared errors.
     Each sum grows in row order, so it does not depend on how rows or codes are shared out.
     """
-    groups = uint64(len(table) // 4)
+    groups = uint64(len(table))
     taken = 0
+    # A run of one code is summed in registers, since adding through memory takes three times as long.
+    group = uint64(0)
+    rows, total, absolute, squared = table[0, 0], table[0, 1], table[0, 2], table[0, 3]
     for strip in range((len(codes) + STRIP - 1) // STRIP):
         start = uint64(strip * STRIP)
         left = uint64(len(codes)) - start
-        # Rows are picked without a branch, which shuffled codes would make unpredictable.
+        length = left if left < uint64(STRIP) else uint64(STRIP)
+
+        mine = int64(uint64(int64(codes[start]) - first) < groups)
+        changes = 0
+        for row in range(start + uint64(1), start + length):
+            mine += uint64(int64(codes[row]) - first) < groups
+            changes += codes[row] != codes[row - uint64(1)]
+        taken += mine
+        # A mispredicted branch costs more than a short run saves, so those are not looked for.
+        scattered = changes > STRIP // 12
+
+        # Where other threads own some of the rows, ours are picked without a branch.
+        shared = 0 < mine < int64(length)
         picked = uint64(0)
-        for offset in range(left if left < uint64(STRIP) else uint64(STRIP)):
+        for offset in range(length if shared else uint64(0)):
             scratch[picked] = offset
-            picked += uint64(uint64(np.int64(codes[start + offset]) - first) < groups)
-        taken += np.int64(picked)
-        for pick in range(picked):
-            row = start + uint64(scratch[pick])
-            at = uint64(4 * (np.int64(codes[row]) - first))
+            picked += uint64(uint64(int64(codes[start + offset]) - first) < groups)
+
+        for pick in range(uint64(mine)):
+            row = start + (uint64(scratch[pick]) if shared else pick)
+            code = uint64(int64(codes[row]) - first)
+            if pick + uint64(_AHEAD) < picked:
+                later = start + uint64(scratch[pick + uint64(_AHEAD)])
+                prefetch(table, uint64(4 * (int64(codes[later]) - first)))
+            if scattered | (code != group):
+                table[group, 0], table[group, 1] = rows, total
+                table[group, 2], table[group, 3] = absolute, squared
+                group = code
+                rows, total = table[group, 0], table[group, 1]
+                absolute, squared = table[group, 2], table[group, 3]
             error = float64(prediction[row]) - float64(truth[row])
-            table[at] += 1.0
-            table[at + uint64(1)] += error
-            table[at + uint64(2)] += abs(error)
-            table[at + uint64(3)] += error * error
+            rows += 1.0
+            total += error
+            absolute += abs(error)
+            squared += error * error
+    table[group, 0], table[group, 1] = rows, total
+    table[group, 2], table[group, 3] = absolute, squared
     return taken

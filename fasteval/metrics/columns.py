@@ -21,13 +21,20 @@ def library(values: Any) -> str:
 
 def single(values: Any, name: str) -> Any:
     """A Polars or Arrow column without nulls, or else a one-dimensional NumPy array."""
+    if type(values) is np.ndarray and values.ndim == 1:
+        return values
     source = library(values)
-    if source not in ("polars", "pyarrow") or not hasattr(values, "null_count"):
-        if source in ("polars", "pyarrow") and getattr(values, "shape", ())[1:] == (1,):
-            return single(values.to_series() if source == "polars" else values.column(0), name)
+    if source not in ("polars", "pyarrow"):
         return _array(values, name)
+    shape: tuple[int, ...] = getattr(values, "shape", ())
+    if len(shape) == 2:
+        if shape[1] != 1:
+            raise several(name, f"shape {shape}")
+        values = values.to_series() if source == "polars" else values.column(0)
+    if not (hasattr(values, "null_count") and hasattr(values, "__len__")):
+        raise _no_column(values, name)
     if values.dtype.is_nested() if source == "polars" else values.type.num_fields:
-        raise _several(name, "a list in each row")
+        raise several(name, "a list in each row")
     if values.null_count() if source == "polars" else values.null_count:
         refuse({name: [np.asarray(values.is_null())]}, np.asarray, "is null", shown=False)
     return values
@@ -39,17 +46,23 @@ def _array(values: Any, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(values)
     except ValueError:
-        raise _several(name, "rows of different lengths") from None
+        raise several(name, "rows of different lengths") from None
+    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+        array = np.array(values, object)  # NumPy has turned any number or NaN among the text into text.
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim > 1 or (array.ndim == 0 and library(values) == "scipy"):
-        raise _several(name, f"shape {np.shape(values)}")
+        raise several(name, f"shape {np.shape(values)}")
     if array.ndim == 0:
-        raise InputError(f"{name} must be a list, array or series, not {type(values).__name__}.")
+        raise _no_column(values, name)
     return array
 
 
-def _several(name: str, found: str) -> InputError:
+def _no_column(values: Any, name: str) -> InputError:
+    return InputError(f"{name} must be a list, array or series, not {type(values).__name__}.")
+
+
+def several(name: str, found: str) -> InputError:
     return InputError(
         f"{name} has {found}, but multi-output and multi-label input is not supported. "
         "Score one column at a time."
@@ -75,11 +88,11 @@ def numbers(values: Any, name: str) -> Chunks:
     if chunks[0].dtype.kind in "mM":
         raise InputError(f"{name} holds {chunks[0].dtype} values, not numbers.")
     chunks = [chunk.astype(object, copy=False) for chunk in chunks]
-    refuse({name: chunks}, np.vectorize(_not_number, [bool]), "is not a number")
+    refuse({name: chunks}, np.vectorize(not_number, [bool]), "is not a number")
     return [chunk.astype(np.float64) for chunk in chunks]
 
 
-def _not_number(value: Any) -> bool:
+def not_number(value: Any) -> bool:
     return isinstance(value, str | bytes | complex) or not hasattr(value, "__float__")
 
 

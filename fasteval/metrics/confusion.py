@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from fasteval.errors import UsageError
 
 AVERAGES = ("weighted", "macro", "micro")
+# Each of these scores is the F-score with that beta.
+BETAS = {"precision": 0.0, "recall": math.inf, "f1": 1.0}
 
 
 def require_choice(name: str, value: Any, allowed: tuple[str | None, ...]) -> None:
@@ -21,7 +23,8 @@ def require_choice(name: str, value: Any, allowed: tuple[str | None, ...]) -> No
 
 def ratio(above: Any, below: Any, undefined: float = math.nan) -> NDArray[np.float64]:
     quotient = np.full(np.shape(above), undefined, np.float64)
-    return np.divide(above, below, out=quotient, where=below != 0)
+    np.divide(above, below, out=quotient, where=below != 0)
+    return quotient
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,9 @@ class Margins:
 
     def select(self, positions: list[int]) -> Margins:
         """The classes at these positions, where −1 stands for a class without rows."""
-        return Margins(*(np.append(side, 0)[positions] for side in self._sides))
+        padded = np.zeros((3, len(self.right) + 1))
+        padded[:, :-1] = self._sides
+        return Margins(*padded.take(positions, axis=1))
 
     @property
     def _sides(self) -> tuple[NDArray[Any], ...]:
@@ -50,9 +55,13 @@ class Margins:
         return float(self.right.sum()) / total if total else math.nan
 
     def balanced_accuracy(self, adjusted: bool = False) -> float:
-        recalls = self.score(math.inf, None, math.nan)[self.support != 0]
-        chance = 1 / len(recalls) if adjusted and len(recalls) else 0.0
-        return float(ratio(ratio(recalls.sum(), len(recalls)) - chance, 1 - chance))
+        recalls = self.score(BETAS["recall"], None, math.nan)[self.support != 0]
+        if not (classes := len(recalls)):
+            return math.nan
+        chance = 1 / classes if adjusted else 0.0
+        gain = float(recalls.sum()) / classes - chance
+        # With one class, guessing cannot be beaten: NaN if every row is right, and otherwise −inf.
+        return gain / (1 - chance) if chance < 1 else gain * math.inf
 
     @property
     def matthews(self) -> float:
@@ -65,6 +74,8 @@ class Margins:
 
     def fraction(self, beta: float, average: str | None) -> tuple[NDArray[Any], NDArray[Any]]:
         """The numerators and denominators of F-beta, which is precision at 0 and recall at infinity."""
+        if not (isinstance(beta, float | int | np.number) and beta >= 0):
+            raise UsageError(f"beta must be a number from 0 up, not {beta!r}.")
         right, support, predicted = (
             [side.sum(keepdims=True) for side in self._sides] if average == "micro" else self._sides
         )

@@ -46,7 +46,8 @@ class Counts:
 
     def occurring(self) -> NDArray[np.intp]:
         """The classes that occur in truth or prediction."""
-        return (self.seen | self.seen.T).any(axis=0).nonzero()[0]
+        reached: NDArray[np.bool_] = np.logical_or.reduce(self.seen | self.seen.T)
+        return reached.nonzero()[0]
 
 
 @dataclass(slots=True)
@@ -105,7 +106,7 @@ def _read_block(errors: bool, grid: Grid | None, like: float, block: list[Piece]
         )
     if cells is not None:
         matrix = cells[::2].reshape(classes, classes)
-        reached = matrix != 0 if seen is None else seen.reshape(classes, classes)
+        reached = matrix.astype(np.bool_) if seen is None else seen.reshape(classes, classes)
         found.counts = Counts(matrix, reached, cells[1::2].reshape(classes, classes))
     return found
 
@@ -120,13 +121,13 @@ def group_errors(truth: Any, prediction: Any, codes: Any, groups: int) -> NDArra
     if coded["codes"][0].dtype.kind == "f":
         raise InputError(f"codes must be integers, not {coded['codes'][0].dtype}.")
     tasks = blocks(*ratings.values(), *coded.values())
-    if groups <= _FEW_GROUPS:
-        taken = 0
+    taken = 0
+    if 0 < groups <= _FEW_GROUPS:
         jobs = (partial(_add_groups, block, 0, np.zeros_like(table)) for block in tasks)
         for count, part in pipeline(jobs, thread_count()):
             taken += count
             table += part
-    else:
+    elif groups:
         # Threads share out the codes instead of the rows, so one large table serves them all.
         pieces = [piece for block in tasks for piece in block]
         shares = spans(groups, -(-groups // min(thread_count(), len(tasks))))
@@ -143,5 +144,5 @@ def _add_groups(pieces: list[Piece], first: int, table: NDArray[Any]) -> tuple[i
     taken = 0
     for _, views in pieces:
         truth, prediction, codes = map(readable, views)
-        taken += tally_groups(truth, prediction, codes, first, table.reshape(-1), scratch)
+        taken += tally_groups(truth, prediction, codes, first, table, scratch)
     return taken, table

@@ -11,15 +11,12 @@ from numpy.typing import NDArray
 
 from fasteval.errors import UsageError
 from fasteval.metrics.columns import add_weights, count_rows, numbers, refuse
-from fasteval.metrics.confusion import AVERAGES, Margins, kappa, ratio, require_choice
+from fasteval.metrics.confusion import AVERAGES, BETAS, Margins, kappa, ratio, require_choice
 from fasteval.metrics.errorsums import ErrorSums
 from fasteval.metrics.passes import Counts, group_errors, read
 from fasteval.scale import NOISE, RatingScale, ScaleLike
 
 __all__ = ["Tally", "group_errors"]
-
-# Each is the F-score with this beta.
-_BETAS = {"precision": 0.0, "recall": math.inf, "f1": 1.0}
 
 
 class Tally:
@@ -176,13 +173,13 @@ class Tally:
         return kappa(self.confusion, weights)
 
     def precision(self, average: str | None = "weighted") -> Any:
-        return self.fbeta(_BETAS["precision"], average)
+        return self.fbeta(BETAS["precision"], average)
 
     def recall(self, average: str | None = "weighted") -> Any:
-        return self.fbeta(_BETAS["recall"], average)
+        return self.fbeta(BETAS["recall"], average)
 
     def f1(self, average: str | None = "weighted") -> Any:
-        return self.fbeta(_BETAS["f1"], average)
+        return self.fbeta(BETAS["f1"], average)
 
     def fbeta(self, beta: float, average: str | None = "weighted") -> Any:
         """A float, or with `average=None` an array in the order of `labels`. Undefined counts as 0."""
@@ -200,12 +197,12 @@ class Tally:
             by_class = {
                 "label": self.labels.tolist(),
                 "support": margins.support.tolist(),
-                **{name: margins.score(beta, None).tolist() for name, beta in _BETAS.items()},
+                **{name: margins.score(beta, None).tolist() for name, beta in BETAS.items()},
                 "mean_prediction": [_plain(mean) for mean in self.mean_prediction],
             }
             figures |= {
                 "accuracy": _plain(margins.accuracy),
-                **{name: self.fbeta(beta, average) for name, beta in _BETAS.items()},
+                **{name: self.fbeta(beta, average) for name, beta in BETAS.items()},
                 "kappa": _plain(self.kappa),
                 "labels": by_class["label"],
                 "confusion": self.confusion.tolist(),
@@ -219,7 +216,7 @@ class Tally:
                 "threshold": self.like,
                 "confusion": self.like_confusion.tolist(),
                 "accuracy": _plain(margins.accuracy),
-                **{name: float(margins.score(beta, None)[1]) for name, beta in _BETAS.items()},
+                **{name: float(margins.score(beta, None)[1]) for name, beta in BETAS.items()},
             }
         return figures
 

@@ -1,0 +1,25 @@
+"""Finds out whether floats can serve as class labels."""
+
+from __future__ import annotations
+
+from numba import float64, int32, uint64
+
+from fasteval.kernels.jit import In, kernel
+
+_LIMIT = 2.0**30
+
+
+@kernel
+def half_range(values: In) -> tuple[float, float, bool]:
+    """The lowest and highest value, and whether all are small multiples of a half, as the range assumes."""
+    low, high = int32(_LIMIT), int32(-_LIMIT)
+    others = 0
+    for row in range(uint64(len(values))):
+        doubled = 2.0 * float64(values[row])
+        # Compared as integers, which vectorises. The bounds also keep NaN out of the conversion.
+        bounded = doubled if doubled > -_LIMIT else -_LIMIT
+        halves = int32(bounded if bounded < _LIMIT else _LIMIT)
+        others += float64(halves) != doubled
+        low = halves if halves < low else low
+        high = halves if halves > high else high
+    return low / 2, high / 2, others == 0
