@@ -49,7 +49,7 @@ class RatingScale:
         try:
             parts = spec.split(":") if isinstance(spec, str) else spec
             low, high, step = parts if len(parts) == 3 else (*parts, 1)
-            numbers = float(low), float(high), None if step in (None, "bins") else float(step)  # type: ignore[arg-type]
+            numbers = float(low), float(high), None if step in (None, "bins") else float(step)
         except (TypeError, ValueError):
             raise UsageError(f'Write the scale as low:high:step, such as 0.5:5:0.5, not "{spec}".') from None
         return cls(*numbers)
