@@ -31,6 +31,7 @@ flags = {
     "--all": options.all,
     "--write": options.write,
     "--setup-only": options.generate,
+    "-Wignore:Benchmark fixture was not used": options.generate,
     "--collect-only": options.list,
     "--benchmark-disable": options.size == "tiny",
     "--benchmark-quiet": True,

@@ -59,7 +59,7 @@ def with_draw(plan, purpose):
 def cell(truth, prediction, scale):
     """A row's place in the flattened confusion matrix."""
     row, column = (
-        ((value - scale.origin) / scale.width).clip(0, scale.size - 1).cast(pl.Int16)
+        ((value - scale.origin) / scale.width).clip(0, scale.size - 1).cast(pl.Int16, wrap_numerical=True)
         for value in (truth, prediction)
     )
     return (row * scale.size + column).alias("cell")
