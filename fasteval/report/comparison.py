@@ -155,7 +155,7 @@ def slices(document: Document) -> Iterator[Section]:
 def _sliced(
     by: str, measure: str, labels: list[str], sizes: list[int], series: dict[str, list[float | None]]
 ) -> Curves | Dots:
-    name, title = f"slices:{by}", f"{measure} by {by}"
+    name, title = f"slices:{by}", f"Slices of {by}"
     if len(series) > CONTENDERS:
         title += f", {CONTENDERS} of {len(series)} models"
         series = dict(list(series.items())[:CONTENDERS])

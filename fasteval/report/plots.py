@@ -109,8 +109,8 @@ def _heat_map(picture: Matrix) -> Sheet:
                         in_layout=False,
                     )
     bar = sheet.figure.colorbar(image, ax=axes, location="bottom", aspect=45, pad=0.02, shrink=0.9)
-    marks = [0, darkest / 16, darkest / 4, darkest * 9 / 16, darkest]
-    bar.set_ticks(marks, labels=[f"{float(f'{mark * 100:.2g}'):g}%" for mark in marks])
+    marks = [0, *[mark for mark in (0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1) if mark <= darkest][-4:]]
+    bar.set_ticks(marks, labels=[f"{mark * 100:g}%" for mark in marks])
     bar.set_label("share of the rows with that true rating", color=GREY, fontsize=9)
     bar.ax.tick_params(length=0, labelsize=8, colors=GREY)
     bar.ax.spines["outline"].set_color(FAINT)

@@ -54,9 +54,9 @@ def _grid(
     names = [_range(group) for group in labels]
     margin = max(len("truth"), *map(len, names))
     cells = [[_count(value, sum(row), shares=shares) for value in row] for row in counts]
-    headings = [[group[0] for group in labels]]
+    headings = [[group[-1] for group in labels]]
     if len(labels[0]) > 1:
-        headings = [[f"{group[0]}.." for group in labels], [group[-1] for group in labels]]
+        headings.insert(0, [f"{group[0]}.." if len(group) > 1 else "" for group in labels])
     width = max(len(text) for row in (*cells, *headings) for text in row)
     totals = [f"{sum(row):,}" if shares else "" for row in counts]
     last = max(len("rows"), *map(len, totals)) + 1
