@@ -1,0 +1,1 @@
+"""One file a job, and the steps that jobs share."""

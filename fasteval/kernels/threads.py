@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -31,7 +34,7 @@ def parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[
         return list(pool.map(function, tasks))
 
 
-def pipeline(tasks: Iterable[Callable[[], Result]], workers: int) -> Iterator[Result]:
+def pipeline(tasks: Iterable[Callable[[], Result]], workers: int) -> Generator[Result, None, None]:
     """The results in order, with few enough tasks under way that memory stays bounded."""
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(workers)
@@ -44,3 +47,9 @@ def pipeline(tasks: Iterable[Callable[[], Result]], workers: int) -> Iterator[Re
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def balanced(starts: NDArray[np.int64]) -> list[int]:
+    """Cuts groups that start at these rows into one range a thread, with about as many rows each."""
+    shares = np.linspace(0, starts[-1], min(thread_count(), int(starts[-1]) // 100_000 + 1) + 1)[1:-1]
+    return [0, *np.searchsorted(starts, shares).tolist(), len(starts) - 1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,7 +47,7 @@ class Report:
         self._document = document
 
     @classmethod
-    def load(cls, path: str | Path) -> Report:
+    def load(cls, path: str | os.PathLike[str]) -> Report:
         """Read a report that `--json` or `to_json` wrote."""
         try:
             # From bytes, json also reads the UTF-16 that PowerShell's ">" writes.

@@ -1,0 +1,3 @@
+from fasteval.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The models that any real one should beat."""

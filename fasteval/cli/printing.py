@@ -1,0 +1,102 @@
+"""Results to standard output; progress, notes and errors to standard error."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from fasteval import progress
+from fasteval.errors import FastevalError, UsageError
+
+if TYPE_CHECKING:
+    from fasteval.report.result import Report
+
+DONE, CONDITION_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+_QUIET_SECONDS = 1.0
+
+
+def printed(job: Callable[[], Report | None], as_json: bool, as_markdown: bool) -> int:
+    """Run the job, print what it found, and give the exit status."""
+    line = _ProgressLine()
+    try:
+        if as_json and as_markdown:
+            raise UsageError("Give --json or --markdown, not both.")
+        from fasteval.shards.spill import exit_on_terminate
+
+        try:
+            with exit_on_terminate(), progress.listening(line.show):
+                report = job()
+        finally:
+            line.clear()
+    except FastevalError as error:
+        _tell("Error", str(error))
+        return BAD_INPUT
+    except MemoryError:
+        _tell("Error", "Out of memory. Give a smaller --memory, so that rows go to disk sooner.")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return DONE if report is None else _print(report, as_json, as_markdown)
+
+
+def _print(report: Report, as_json: bool, as_markdown: bool) -> int:
+    document = report.to_dict()
+    for note in document["notes"]:
+        _tell("Note", note)
+    try:
+        if as_json or as_markdown:
+            print(report.to_json() if as_json else report.to_markdown().rstrip("\n"))
+        else:
+            from fasteval.report.terminal import show
+
+            show(document)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        pass  # The reader has had enough, as `head` does. A gate's status still counts.
+    except OSError as error:
+        _tell("Error", f"The results cannot be written: {error.strerror}.")
+        return BAD_INPUT
+    for check in document.get("checks", []):
+        if not check["passed"]:
+            _tell("Failed", check["message"])
+    return DONE if report.passed else CONDITION_FAILED
+
+
+def _tell(kind: str, message: str) -> None:
+    print(f"{kind}: {_printable(message)}", file=sys.stderr)
+
+
+def _printable(text: str) -> str:
+    """A file's name or an id must not drive the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+class _ProgressLine:
+    """One line that rewrites itself, on a terminal only, once the work has proved long."""
+
+    def __init__(self) -> None:
+        self._started, self._lock = time.monotonic(), threading.Lock()
+        self._drawn = self._told_of_compiling = False
+
+    def show(self, step: str) -> None:
+        if not sys.stderr.isatty():
+            return
+        with self._lock:
+            seconds = time.monotonic() - self._started
+            if step == progress.COMPILING and not self._told_of_compiling:
+                self._told_of_compiling = True
+                self.clear()
+                print(f"{step}...", file=sys.stderr)
+            elif step != progress.COMPILING and seconds > _QUIET_SECONDS:
+                self._drawn = True
+                text = f"{seconds:4.0f} s  {_printable(step)}"[: shutil.get_terminal_size().columns - 1]
+                print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self._drawn:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._drawn = False

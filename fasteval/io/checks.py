@@ -1,0 +1,163 @@
+"""The checks that every batch passes, whatever its format."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from fasteval.errors import InputError
+from fasteval.io import ids
+from fasteval.io.request import KEPT, PREDICTION, ReadOptions, Request, listed
+from fasteval.io.table import MISSING_WORDS, NUMBER, Batch, Table, shown
+
+MAX_MAGNITUDE = 1e100  # Squares, and the squares of their sums, must stay finite.
+_EXACT_INTEGERS = {pl.Float16: 2**11, pl.Float32: 2**24, pl.Float64: 2**53}
+
+
+@dataclass(frozen=True)
+class Checked:
+    batch: Batch
+    unrated: int
+
+
+def is_number(column: str) -> bool:
+    return column in ("rating", "score", "rank") or column.startswith(PREDICTION)
+
+
+def check(
+    batch: Batch, table: Table, columns: Mapping[str, str], request: Request, options: ReadOptions
+) -> Checked:
+    """Give the columns their roles' names and types, and leave out blank and unrated rows."""
+    batch = _without_blanks(batch, table.has_header)
+    unrated = 0
+    values: dict[str, pl.Series] = {}
+    if "rating" in columns:
+        rating = _ratings(batch, batch.frame[columns["rating"]], table, options)
+        if unrated := rating.null_count():
+            batch, rating = batch.only(rating.is_not_null()), rating.drop_nulls()
+        values["rating"] = rating
+    late = {
+        KEPT + name: name for name in batch.frame.columns if request.keep_all and name not in columns.values()
+    }
+    for name, source in (dict(columns) | late).items():
+        column = batch.frame[source]
+        if name in ("user", "item"):
+            values[name] = _ids(batch, column, name)
+        elif name.startswith(KEPT):
+            exact = request.exact_text or source != columns.get("rating") or column.dtype != pl.String
+            values[name] = _kept(column, bool(table.sample)) if exact else values["rating"]
+        elif name == "title":
+            values[name] = column.cast(pl.String).str.strip_chars().replace("", None)
+        elif name == "timestamp":
+            values[name] = column
+        elif name != "rating":
+            values[name] = _outputs(batch, column, name.partition(":")[0], table)
+    frame = pl.DataFrame([column.alias(name).rechunk() for name, column in values.items()])
+    return Checked(replace(batch, frame=frame), unrated)
+
+
+def _without_blanks(batch: Batch, has_header: bool) -> Batch:
+    """Skips empty rows and repeats of the header."""
+    columns = batch.frame.get_columns()
+    if any(column.dtype != pl.String and not column.has_nulls() for column in columns):
+        return batch
+    blank = header = pl.repeat(True, batch.frame.height, eager=True)
+    for column in columns:
+        if not (blank.any() or header.any()):
+            return batch
+        text = column.str.strip_chars(" \t\ufeff") if column.dtype == pl.String else None
+        blank = blank & (column.is_null() if text is None else text.fill_null("") == "")
+        header = header & (
+            text.fill_null("") == column.name.strip() if text is not None and has_header else False
+        )
+    return batch.only(~dropped, int(dropped.sum())) if (dropped := blank | header).any() else batch
+
+
+def _ids(batch: Batch, column: pl.Series, role: str) -> pl.Series:
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        raise InputError(
+            f"{batch.place(0)}: the {role} column {shown(column.name)} holds {column.dtype}, not ids."
+        )
+    if (limit := _EXACT_INTEGERS.get(column.dtype.base_type())) and (
+        long := column.fill_nan(0).abs() >= limit
+    ).any():  # type: ignore[call-overload]
+        raise batch.fault(
+            long, column, f"the {role} id {{}} is too long for a float to hold", "Store ids as text."
+        )
+    found = ids.canonical(column)
+    if found.has_nulls():
+        raise batch.fault(
+            found.is_null(), column, f"the {role} id is empty", "Fill it in, or remove the row."
+        )
+    return found
+
+
+def _ratings(batch: Batch, column: pl.Series, table: Table, options: ReadOptions) -> pl.Series:
+    """Null where the row is unrated."""
+    codes = [str(code).strip() for code in listed(options.get("unrated"))]  # type: ignore[arg-type,var-annotated]
+    remedy = (
+        'If it means "not rated", give it to --unrated. If the ratings are in another column, give --rating.'
+    )
+    ratings = _numbers(batch, column, "rating", table, [code.lower() for code in codes], remedy)
+    if numbers := [float(code.replace(",", ".")) for code in codes if NUMBER.fullmatch(code)]:
+        ratings = ratings.set(ratings.is_in(numbers).fill_null(False), None)
+    return ratings if _is_tame(batch, ratings, column, "rating") else ratings.fill_nan(None)
+
+
+def _outputs(batch: Batch, column: pl.Series, role: str, table: Table) -> pl.Series:
+    """A model's numbers. A missing prediction is NaN, for the audit to count."""
+    numbers = _numbers(batch, column, role, table, [], f"If it is in another column, give --{role}.")
+    numbers = numbers.fill_null(np.nan) if numbers.has_nulls() else numbers
+    if role == "prediction":
+        _is_tame(batch, numbers, column, role)
+    elif len(numbers) and np.isnan(numbers.to_numpy().min()):
+        raise batch.fault(
+            numbers.is_nan(), column, f"the {role} is missing", "Fill it in, or remove the row."
+        )
+    return numbers
+
+
+def _is_tame(batch: Batch, numbers: pl.Series, column: pl.Series, role: str) -> bool:
+    """Whether there is no NaN. An endless number is an error."""
+    values = numbers.to_numpy()
+    if not len(values) or (values.min() >= -MAX_MAGNITUDE and values.max() <= MAX_MAGNITUDE):
+        return True
+    if (endless := pl.Series(np.abs(values) > MAX_MAGNITUDE)).any():
+        problem = f"the {role} {{}} is not a finite number below {MAX_MAGNITUDE:g}"
+        raise batch.fault(endless, column, problem, "Mend or remove the row.")
+    return False
+
+
+def _numbers(
+    batch: Batch, column: pl.Series, role: str, table: Table, codes: list[str], remedy: str
+) -> pl.Series:
+    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
+        return column.cast(pl.Float64).rechunk()
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        raise InputError(
+            f"{batch.place(0)}: the {role} column {shown(column.name)} holds {column.dtype}. {remedy}"
+        )
+    text = column.cast(pl.String)
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() == text.null_count():
+        return numbers
+    text = text.str.strip_chars()
+    commas = text.filter(text.str.contains(",", literal=True))
+    thousands = r"^-?[1-9][0-9]{0,2},[0-9]{3}$"
+    if len(commas) and not table.decimal_comma and commas.str.contains(thousands).all():
+        problem = f"the comma in the {role} {{}} could mark decimals or thousands"
+        raise batch.fault(text.str.contains(thousands), text, problem, "Save the file with decimal points.")
+    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    odd = numbers.is_null() & text.is_not_null()
+    if odd.any() and (odd := odd & ~text.str.to_lowercase().is_in([*MISSING_WORDS, *codes])).any():
+        raise batch.fault(odd, text, f"the {role} {{}} is not a number", remedy)
+    return numbers
+
+
+def _kept(column: pl.Series, untyped: bool) -> pl.Series:
+    if column.dtype in (pl.Categorical, pl.Enum):
+        return column.cast(pl.String)
+    return ids.integers_if_exact(column) if untyped and column.dtype == pl.String else column

@@ -1,0 +1,103 @@
+"""Reads the inputs that name their own columns: frames, Parquet, Arrow and workbooks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from fasteval.errors import InputError
+from fasteval.io.layout import SAMPLE_LINES, find_layout
+from fasteval.io.request import ReadOptions
+from fasteval.io.table import Batch, Table, Wanted
+
+BATCH_ROWS = 1 << 19
+FRAME = "data frame"
+
+
+def open_frame(
+    name: str, form: str, frame: pl.DataFrame | pl.LazyFrame, unit: str = "row", first: int = 1
+) -> Table:
+    schema = frame.collect_schema()
+
+    def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+        chosen, start = frame.select(pl.selectors.by_name(list(wanted))), first
+        lazy = isinstance(chosen, pl.LazyFrame)
+        for piece in (
+            chosen.collect_batches(chunk_size=BATCH_ROWS) if lazy else chosen.iter_slices(BATCH_ROWS)
+        ):  # type: ignore[union-attr]
+            yield partial(Batch, piece, partial(_place, name, unit, start))
+            start += piece.height
+
+    return Table(
+        name,
+        form,
+        schema.names(),
+        tasks,
+        numeric=frozenset(c for c, kind in schema.items() if kind.is_numeric()),
+    )
+
+
+class DemoRatings(pl.DataFrame):
+    """A frame that a report names as the demo's, and repeats with `fasteval demo`."""
+
+
+def is_spark(source: Any) -> bool:
+    return type(source).__module__.startswith("pyspark.sql") and hasattr(source, "mapInArrow")
+
+
+def open_object(source: Any) -> Table:
+    library = type(source).__module__.partition(".")[0]
+    if isinstance(source, pl.DataFrame | pl.LazyFrame):
+        return open_frame(FRAME, "Polars", source)
+    if is_spark(source):
+        from pyspark.sql.pandas.types import to_arrow_schema
+
+        # Only the columns: the rows are read where they live.
+        return open_frame(FRAME, "Spark", pl.DataFrame(to_arrow_schema(source.schema).empty_table()))
+    if library == "pandas" and hasattr(source, "columns"):
+        return _open_pandas(source)
+    if hasattr(source, "__arrow_c_stream__"):
+        return open_frame(FRAME, "Arrow", pl.scan_arrow_c_stream(source))
+    raise InputError(
+        f"A {type(source).__name__} cannot be read. Pass a path, a Polars or pandas frame, or an Arrow table."
+    )
+
+
+def _open_pandas(frame: Any) -> Table:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    columns = [str(name) for name in frame.columns]
+    if len(set(columns)) < len(columns):
+        raise InputError(f"The {FRAME} has two columns of one name: {', '.join(columns)}.")
+
+    def converted(name: str) -> pl.Series:
+        column = frame.iloc[:, columns.index(name)]
+        # An object column may mix 7 and "u7", which Arrow refuses.
+        return pl.from_pandas(column.astype("string") if column.dtype == object else column).alias(name)  # type: ignore[no-any-return]
+
+    def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+        return open_frame(FRAME, "pandas", pl.DataFrame(list(map(converted, wanted)))).tasks(wanted)
+
+    numeric = frozenset(name for name, kind in zip(columns, frame.dtypes, strict=True) if kind.kind in "iuf")
+    return Table(FRAME, "pandas", columns, tasks, numeric=numeric)
+
+
+def open_sheet(name: str, workbook: Any, sheet: str, options: ReadOptions) -> Table:
+    load = partial(workbook.load_sheet, sheet, header_row=None)
+    top = load(skip_rows=0, n_rows=SAMPLE_LINES, dtypes="string").to_polars().fill_null("")
+    layout = find_layout(name, top.rows(), options)
+    # Typed by every row, so that numbers keep their digits and a late text id is not lost.
+    cells = load(skip_rows=layout.start, schema_sample_rows=None).to_polars()
+    cells.columns = layout.columns + cells.columns[len(layout.columns) :]
+    table = open_frame(
+        name, "Excel", cells.select(pl.nth(range(len(layout.columns)))), first=layout.start + 1
+    )
+    table.sample, table.has_header, table.skipped = layout.sample, layout.has_header, layout.skipped
+    return table
+
+
+def _place(name: str, unit: str, start: int, row: int) -> str:
+    return f"{name}, {unit} {start + row}"

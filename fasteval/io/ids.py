@@ -1,0 +1,157 @@
+"""What makes two ids the same, their stable hash, and their dense codes.
+
+An id column is Int32, Int64 or String. In a String column, a whole number is written as an integer is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import accumulate
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fasteval.kernels import hashing
+from fasteval.kernels.chunks import BLOCK_ROWS, aligned
+from fasteval.kernels.dictionary import Dictionary
+from fasteval.kernels.threads import parallel, spans
+
+_INT32, _INT64 = np.iinfo(np.int32), np.iinfo(np.int64)
+_SMALL_TABLE = 1 << 16
+
+
+class Purpose(IntEnum):
+    """Salts the hash, so that a split, a random model and a tie-break are unrelated."""
+
+    SPLIT = 0
+    RANDOM = 1
+    NORMAL = 2
+    TIES = 3
+
+
+def canonical(ids: pl.Series) -> pl.Series:
+    """One spelling for each id, in the narrowest type that holds them all. Empty ids become null."""
+    if ids.dtype.is_float():
+        ids = ids.fill_nan(None)
+        whole = ids.cast(pl.Int64, strict=False)
+        ids = whole if whole.null_count() == ids.null_count() and (whole == ids).all() else ids
+    if not ids.dtype.is_integer():
+        ids = ids.cast(pl.String).str.strip_chars()
+        if ids.str.contains(".0", literal=True).any():
+            ids = ids.str.replace(r"^(0|-?[1-9][0-9]*)\.0+$", "${1}")
+        ids = integers_if_exact(ids.replace("", None) if (ids == "").any() else ids)
+    if ids.dtype == pl.String:
+        return ids
+    low, high = ids.min() or 0, ids.max() or 0
+    for kind, limits in ((pl.Int32, _INT32), (pl.Int64, _INT64)):
+        if limits.min <= low and high <= limits.max:  # type: ignore[operator]
+            return ids.cast(kind, wrap_numerical=True)
+    return ids.cast(pl.String)
+
+
+def integers_if_exact(text: pl.Series) -> pl.Series:
+    """The column as integers, if writing those gives the same text back."""
+    for part in (text.head(8), text):
+        numbers = part.cast(pl.Int64, strict=False)
+        if not numbers.cast(pl.String).equals(part):
+            return text
+    return numbers
+
+
+def common_type(types: Iterable[pl.DataType]) -> pl.DataType:
+    """The type that holds every value of columns of these types."""
+    kinds = {kind for kind in types if kind != pl.Null} or {pl.String()}
+    if len(kinds) == 1:
+        return kinds.pop()
+    if all(
+        kind.is_integer() and kind.base_type() not in (pl.UInt64, pl.Int128, pl.UInt128) for kind in kinds
+    ):
+        return pl.Int64()
+    exact_as_floats = all(kind.is_float() or kind in (pl.Int8, pl.Int16, pl.Int32) for kind in kinds)
+    return pl.Float64() if exact_as_floats else pl.String()
+
+
+def keys(ids: pl.Series) -> NDArray[np.int64]:
+    """The 64-bit key from which every stable hash of an id starts."""
+    if ids.dtype != pl.String:
+        return ids.to_numpy().astype(np.int64, copy=False)
+    found = np.empty(len(ids), np.int64)
+    if len(ids):
+        array = ids.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
+        _, offsets, text = array.buffers()
+        hashing.text_keys(
+            np.frombuffer(offsets, np.int64)[array.offset :],
+            np.frombuffer(text, np.uint8),
+            found.view(np.uint64),
+        )
+    return found
+
+
+def pair_units(users: pl.Series, items: pl.Series, seed: int, purpose: Purpose) -> NDArray[np.float64]:
+    """For each pair, a number in [0, 1) that depends on nothing but the arguments."""
+    units = np.empty(len(users))
+
+    def fill(span: slice) -> None:
+        hashing.pair_units(keys(users[span]), keys(items[span]), seed, int(purpose), units[span])
+
+    parallel(fill, spans(len(units), BLOCK_ROWS // 2))
+    return units
+
+
+def digest(users: pl.Series, values: pl.Series) -> int:
+    """Of (user, value) rows in any order. Values are ids or floats. Digests add, modulo 2**64."""
+
+    def part(span: slice) -> int:
+        piece = values[span]
+        bits = (piece.to_numpy() + 0.0).view(np.int64) if piece.dtype.is_float() else keys(piece)
+        return int(hashing.digest(keys(users[span]), bits))
+
+    return sum(parallel(part, spans(len(users), BLOCK_ROWS // 2)))
+
+
+@dataclass(frozen=True)
+class Codes:
+    """Several columns' ids as Int32 codes below `size`. Some codes may go unused."""
+
+    columns: Mapping[str, pl.Series]
+    ids: pl.Series  # by code
+
+    @property
+    def size(self) -> int:
+        return len(self.ids)
+
+
+def encode(columns: Mapping[str, pl.Series]) -> Codes:
+    """The columns must be free of nulls, and all integers or all of one other type."""
+    joined = pl.concat(list(columns.values()))
+    if joined.dtype == pl.Int32:
+        high = int(joined.max() or 0)  # type: ignore[arg-type]
+        if high < max(_SMALL_TABLE, len(joined) // 2) and (joined.min() or 0) >= 0:  # type: ignore[operator]
+            return Codes(columns, pl.int_range(high + 1, dtype=pl.Int32, eager=True))
+    seed = 0
+    while (found := _numbered(joined, seed)) is None:
+        seed += 1
+    codes, ids = found
+    starts = accumulate(map(len, columns.values()), initial=0)
+    return Codes(
+        {name: codes.slice(start, len(columns[name])) for name, start in zip(columns, starts, strict=False)},
+        ids,
+    )
+
+
+def _numbered(column: pl.Series, seed: int) -> tuple[pl.Series, pl.Series] | None:
+    """None if two ids share a hash. Numbering hashes and then comparing is thrice as fast as numbering text."""
+    exact = column.dtype in (pl.Int32, pl.Int64)
+    words = column if exact else column.to_frame().lazy().select(pl.first().hash(seed)).collect().to_series()
+    dictionary, numbers = Dictionary(), np.empty(len(column), np.int32)
+    for start, (piece,) in aligned(words):
+        dictionary.encode(piece.astype(np.int64, copy=False), numbers[start : start + len(piece)])
+    codes, ids = pl.Series(numbers), column.gather(np.ascontiguousarray(dictionary.first_rows))
+    if exact or all(
+        parallel(lambda span: (ids.gather(codes[span]) == column[span]).all(), spans(len(codes), BLOCK_ROWS))
+    ):
+        return codes, ids
+    return None

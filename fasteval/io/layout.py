@@ -1,0 +1,146 @@
+"""Works out the separator and the header of delimited text from its first lines."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fasteval.errors import InputError
+from fasteval.io import names
+from fasteval.io.request import ReadOptions, listed
+from fasteval.io.table import MISSING_WORDS, NUMBER, check_width
+
+SEPARATORS = {"::": '"::"', "\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
+SAMPLE_LINES = 100
+_CELL_CHARACTERS = 100_000  # The csv module refuses longer cells.
+
+Rows = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    columns: list[str]
+    has_header: bool
+    start: int  # the first line of data, from zero
+    skipped: int  # lines above the header
+    sample: dict[str, list[str]]
+
+
+def choose_separator(lines: Sequence[str], options: ReadOptions, insist: bool) -> tuple[str, Rows]:
+    """The separator under which the lines most look like a table, and the lines cut by it."""
+    text, given = "\n".join(lines), options.get("separator")
+    candidates = (
+        [given] if given and (insist or given in text) else [mark for mark in SEPARATORS if mark in text]
+    )
+
+    def merit(cut: tuple[str, Rows]) -> tuple[int, bool, bool, float]:
+        widths = Counter(len(row) for row in cut[1] if any(row))
+        width, count = widths.most_common(1)[0] if widths else (0, 0)
+        header = _header_line(cut[1], options)
+        named = (
+            0
+            if header is None or (cut[0] == " " and len(cut[1][header]) != width)
+            else _named(cut[1][header], options)
+        )
+        return named, width > 2, width > 1, round(count / max(widths.total(), 1), 1)
+
+    return max(((mark, [split_line(line, mark) for line in lines]) for mark in candidates or ","), key=merit)
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    line = line[:_CELL_CHARACTERS].removeprefix("# ")  # NumPy's savetxt puts "# " before the header.
+    if separator == "::":
+        line, separator = line.replace("::", "\x1f"), "\x1f"
+    if separator == " ":
+        line = line.strip(" ")
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def find_layout(name: str, rows: Rows, options: ReadOptions) -> Layout:
+    filled = [index for index, row in enumerate(rows) if any(cell.strip() for cell in row)]
+    if not filled:
+        raise InputError(f"{name} is empty.")
+    header = _header_line(rows, options)
+    if header is None and len(filled) > 1 and _is_unknown_header(rows[filled[0]], rows[filled[1]]):
+        header = filled[0]
+    below = [rows[index] for index in filled if header is None or index > header]
+    width = Counter(map(len, below)).most_common(1)[0][0] if below else 0
+    check_width(name, width)
+    if header is None:
+        # Comments above the data, as SNAP and KONECT write them.
+        start = next(
+            (index for index in filled if len(rows[index]) == width or rows[index][0][:1] not in "#%"), 0
+        )
+        columns, skipped = [f"column {position}" for position in range(1, width + 1)], start
+    else:
+        columns = [cell.strip() for cell in rows[header]]
+        if width > len(columns) and not any("".join(row[len(columns) : width]).strip() for row in below):
+            columns += [""] * (
+                width - len(columns)
+            )  # Every row ends in a separator, but the header does not.
+        elif 0 < width < len(columns) and not any(columns[width:]):
+            columns = columns[:width]
+        # Sorting a file can move its header below some data, which must not be taken for a title.
+        alike = (index for index in range(header) if below and _alike(rows[index], below[0]))
+        start = next(alike, header + 1)
+        skipped = min(start, header)
+    columns = _distinct(columns)
+    data = [
+        row for index, row in enumerate(rows[start:], start) if len(row) == len(columns) and index != header
+    ]
+    sample = {column: [row[position] for row in data] for position, column in enumerate(columns)}
+    return Layout(columns, header is not None, start, skipped, sample)
+
+
+def _named(row: Sequence[str], options: ReadOptions) -> int:
+    """How many cells are names that we know or were given."""
+    given = {
+        names.plain(column)
+        for role in ("user", "item", "rating", "timestamp", "prediction", "score", "rank")
+        for column in listed(options.get(role))
+        if isinstance(column, str)
+    }
+    words = {cell for cell in row if len(cell) < 80 and re.search(r"[^\W\d]", cell)}
+    return sum(bool(names.plain(cell) in given or names.roles_of(cell)) for cell in words)
+
+
+def _header_line(rows: Rows, options: ReadOptions) -> int | None:
+    """The first line with the most known names, if it has two and no number."""
+    counts = [0 if _numbers(row) and index else _named(row, options) for index, row in enumerate(rows)]
+    return counts.index(max(counts)) if max(counts, default=0) > 1 else None
+
+
+def _numbers(row: Sequence[str]) -> list[int]:
+    return [position for position, cell in enumerate(row) if NUMBER.fullmatch(cell.strip())]
+
+
+def _is_unknown_header(first: Sequence[str], second: Sequence[str]) -> bool:
+    # pandas names unnamed columns 0, 1, 2, and a dense matrix is headed by item ids.
+    counted = [cell for cell in first if cell] == [
+        str(number) for number in range(len(first) - (not first[0]))
+    ]
+    if (counted and len(first) > 2) or not first[0] or "user" in names.roles_of(first[0]):
+        return len(first) == len(second)
+    words = [cell for position, cell in enumerate(first) if position in _numbers(second)]
+    return (
+        len(first) == len(second)
+        and not _numbers(first)
+        and any(cell.strip().lower() not in MISSING_WORDS for cell in words)
+    )
+
+
+def _alike(row: Sequence[str], data: Sequence[str]) -> bool:
+    return (
+        len(row) == len(data)
+        and all(cell.strip() for cell in row[:3])
+        and _numbers(row) == _numbers(data) != []
+    )
+
+
+def _distinct(columns: list[str]) -> list[str]:
+    """Repeated names get trailing spaces, so that they still tie when roles are chosen."""
+    seen: Counter[str] = Counter()
+    return [column + " " * (seen.update([column]) or seen[column] - 1) for column in columns]  # type: ignore[func-returns-value]

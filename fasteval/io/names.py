@@ -1,0 +1,68 @@
+"""The usual names of columns. Within a role, an earlier tier beats a later one."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+_TIERS = {
+    "user": (
+        "userid user uid reviewerid customerid custid useridx userindex iduser",
+        "users reviewer customer memberid member raterid rater visitorid authorid profileid",
+        "username reviewername profilename",
+    ),
+    "item": (
+        "itemid item iid movieid movie parentasin businessid bookid productid animeid filmid jokeid recipeid "
+        "trackid songid gameid beerid itemidx itemindex iditem",
+        "asin isbn items product book film business anime song track game artistid artist appid imdbid",
+    ),
+    "rating": (
+        "rui actual truth ytrue truerating actualrating groundtruth",
+        "rating ratings rate overall stars bookrating starrating userrating reviewscore",
+        "score label target relevance grade vote value y",
+    ),
+    "timestamp": (
+        "timestamp unixreviewtime unixtime ts",
+        "time date datetime ratedat ratingdate ratingtime",
+        "reviewtime reviewdate createdat dateadded",
+    ),
+    "score": ("score scores prediction predicted predict pred est estimate predictedrating", "rating"),
+    "rank": ("rank position ranking",),
+    "title": ("title movietitle booktitle itemtitle", "name titleeng originaltitle"),
+}
+_RANKS = {
+    role: {name: rank for rank, tier in enumerate(tiers) for name in tier.split()}
+    for role, tiers in _TIERS.items()
+}
+_PREDICTION_WORD = re.compile(r"pred(s|ict(ed|ions?)?)?|est(imated?)?|yhat|ypred|predictedrating|score")
+_BOOKKEEPING = re.compile(
+    r"|unnamed\d+|index|indexlevel\d+|level\d+|row(id|nr|number)?|c0|x|id|fold|rank|err(or)?"
+)
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """A name without case, spacing, punctuation or RecBole's type suffix."""
+    return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.strip().casefold())
+
+
+def rank_for(role: str, name: str) -> int | None:
+    return _RANKS[role].get(plain(name))
+
+
+def roles_of(name: str) -> set[str]:
+    roles = {role for role in _RANKS if rank_for(role, name) is not None}
+    return roles | {"prediction"} if is_prediction(name) else roles
+
+
+def is_prediction(name: str) -> bool:
+    """Such as est, Prediction, svd_pred or predicted rating."""
+    words = [plain(name), *re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())]
+    return not is_bookkeeping(name) and any(map(_PREDICTION_WORD.fullmatch, words))
+
+
+def is_bookkeeping(name: str) -> bool:
+    """An index, a fold, or an error that was saved beside a prediction."""
+    return bool(
+        _BOOKKEEPING.fullmatch(plain(name)) or re.search(r"^error:|[_ ]err(or)?$", name, re.IGNORECASE)
+    )

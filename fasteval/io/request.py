@@ -1,0 +1,80 @@
+"""What a job wants from an input, and what the user said about reading it."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypedDict, TypeVar
+
+from fasteval.errors import UsageError
+
+Column = str | int
+Value = TypeVar("Value")
+
+# Prefixes of the columns that `io` hands on beside user, item, rating and timestamp.
+PREDICTION = "prediction:"
+KEPT = "column:"
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+class ReadOptions(TypedDict, total=False):
+    """The keywords that every function which reads ratings takes. docs/inputs.md explains them."""
+
+    user: Column | None
+    item: Column | None
+    rating: Column | None
+    timestamp: Column | None
+    prediction: Column | Sequence[Column] | None
+    score: Column | None
+    rank: Column | None
+    separator: str | None
+    encoding: str | None
+    unrated: float | str | Sequence[float | str] | None
+    date_format: str | None
+
+
+@dataclass(frozen=True)
+class Request:
+    role: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()  # further columns, by name
+    keep_all: bool = False
+    exact_text: bool = False  # whether kept ratings stay as they were written
+    # "if possible" is for figures that a job can do without: unreadable times are then a note.
+    times: Literal["required", "if possible", "as written"] = "required"
+
+    @property
+    def is_main(self) -> bool:
+        """Overrides must fit the main input. For the others they apply where they fit."""
+        return self.role in ("ratings", "truth")
+
+
+def listed(values: Value | Sequence[Value] | None) -> list[Value]:
+    """An option that may be repeated, given once, several times or not at all."""
+    if values is None:
+        return []
+    return list(values) if isinstance(values, Sequence) and not isinstance(values, str) else [values]  # type: ignore[list-item]
+
+
+def validated(options: ReadOptions) -> ReadOptions:
+    if unknown := set(options) - set(ReadOptions.__annotations__):
+        raise TypeError(f"Unexpected keyword argument {min(unknown)!r}")
+    options = options.copy()
+    if (separator := options.get("separator")) is not None:
+        options["separator"] = separator = _SEPARATOR_NAMES.get(separator, separator)
+        if separator != "::" and (
+            len(separator.encode()) != 1 or separator in '"\r\n' or separator.isalnum()
+        ):
+            raise UsageError(f'--separator is one ASCII mark, "::", "tab" or "space", not "{separator}".')
+    if encoding := options.get("encoding"):
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise UsageError(
+                f'"{encoding}" is not an encoding. Try latin-1, cp1252, cp949 or utf-16.'
+            ) from None
+        options["encoding"] = None if codecs.lookup(encoding).name == "utf-8" else encoding
+    return options

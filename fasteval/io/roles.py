@@ -1,0 +1,235 @@
+"""Decides which column plays which role. Two equally good candidates are a question to the user."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+from fasteval.errors import InputError
+from fasteval.io import names
+from fasteval.io.request import KEPT, PREDICTION, Column, ReadOptions, Request, listed
+from fasteval.io.table import NUMBER, Table, shown
+
+_POSITIONS = ("user", "item", "rating", "timestamp")
+_DENSE = (
+    "It looks like a dense user-by-item matrix, which fasteval does not read: "
+    "reshape it to one row a rating (melt in pandas, unpivot in Polars)."
+)
+
+
+class Roles:
+    """`columns` maps each column that `io` hands on to its name in the table."""
+
+    def __init__(self, table: Table, request: Request, options: ReadOptions) -> None:
+        self._table, self._request, self._options = table, request, options
+        self.notes: list[str] = []
+        self.columns: dict[str, str] = {}
+        roles = (*request.required, *request.optional)
+        # The user's own choices come first, so that no other role takes those columns by name.
+        self._given = {
+            role: found for role in (*_POSITIONS, "score", "rank") if (found := self._overrides(role))
+        }
+        self._predictions = self._overrides("prediction") if "prediction" in roles else []
+        self._taken = [column for found in (*self._given.values(), self._predictions) for column in found]
+        if repeated := [column for column in self._taken if self._taken.count(column) > 1]:
+            raise InputError(f"{table.name}: the column {shown(repeated[0])} was given two roles.")
+
+        for role in roles:
+            if role == "prediction":
+                self.columns |= {
+                    PREDICTION + name.removeprefix(PREDICTION): name for name in self._find_predictions()
+                }
+            elif role == "order":
+                self.columns |= self._find_order()
+            elif (column := self._find(role)) is not None:
+                self.columns[role] = column
+            elif role in request.required:
+                raise self._missing(role)
+        kept = {name: name for name in table.columns} if request.keep_all else {}
+        for name in request.keep:
+            kept[name] = self._column(name) or self._raise(f"has no column {shown(name)}. {self._listing()}")
+        self.columns |= {KEPT + name: column for name, column in kept.items()}
+        if not table.has_header and not {"user", "item"} <= set(self._given):
+            self._note_positions()
+
+    def _column(self, wanted: Column) -> str | None:
+        columns = self._table.columns
+        alike = [column for column in columns if names.plain(column) == names.plain(str(wanted))]
+        if isinstance(wanted, str) and (wanted in columns or len(alike) == 1):
+            return wanted if wanted in columns else alike[0]
+        return (
+            columns[int(wanted) - 1] if str(wanted).isdecimal() and 0 < int(wanted) <= len(columns) else None
+        )
+
+    def _overrides(self, role: str) -> list[str]:
+        request, table = self._request, self._table
+        own = {"predictions": ("prediction",), "recommendations": ("score", "rank")}.get(request.role, ())
+        is_ratings = request.role in ("ratings", "truth", "test", "train")
+        if role in ("score", "rank") and not own:
+            return []
+        wanted: list[Column] = listed(self._options.get(role))  # type: ignore[arg-type]
+        if not is_ratings and role not in own:
+            # A position describes the ratings. Another file may be laid out differently.
+            by_position = not table.has_header and role in ("user", "item") and request.role != "items"
+            wanted = [column for column in wanted if by_position or not str(column).isdecimal()]
+        found = [self._column(column) for column in wanted]
+        if None in found and request.is_main:
+            self._raise(f"has no column {shown(wanted[found.index(None)])} for --{role}. {self._listing()}")
+        if wanted and role in own and not any(found):
+            self.notes.append(
+                f"{table.name} has no column {shown(wanted[0])}, so --{role} does not apply to it."
+            )
+        return [column for column in found if column is not None]
+
+    def _find(self, role: str) -> str | None:
+        if role in self._given:
+            return self._given[role][0]
+        if not self._table.has_header:
+            return self._by_position(role)
+        free = [column for column in self._table.columns if column not in self._taken]
+        ranks = {column: rank for column in free if (rank := names.rank_for(role, column)) is not None}
+        best = [column for column in ranks if ranks[column] == min(ranks.values())]
+        if len(best) > 1:
+            self._raise(f"has {_joined(best)}, and either could be the {role}. Choose one with --{role}.")
+        if not best and role == "item" and self._request.role == "items":
+            return self._column("id")
+        return best[0] if best else None
+
+    def _by_position(self, role: str) -> str | None:
+        table, request = self._table, self._request
+        order = ("item", "title") if request.role == "items" else _POSITIONS
+        if request.role != "items" and (len(table.columns) > len(order) or self._is_dense()):
+            if role in ("user", "item", "rating") and role in request.required:
+                self._raise(
+                    f"has {len(table.columns)} columns and no header. Give their positions, "
+                    f"such as --user 1 --item 2 --rating 3. {_DENSE if self._is_dense() else ''}"
+                )
+            return None
+        if "prediction" in request.required and request.role == "truth":
+            return None  # Nothing says which of several numbers is the truth.
+        free = [column for column in table.columns if column not in self._taken]
+        open_roles = [other for other in order if other not in self._given]
+        return dict(zip(open_roles, free, strict=False)).get(role)
+
+    def _is_dense(self) -> bool:
+        """Whether every column but a row label holds what look like ratings."""
+        table = self._table
+        cells = [
+            cell
+            for column in table.columns[table.has_header or len(table.columns) > 4 :]
+            for cell in table.cells(column)
+        ]
+        if not all(NUMBER.fullmatch(cell) and abs(float(cell.replace(",", "."))) <= 10 for cell in cells):
+            return False
+        if table.has_header or len(table.columns) > 4:
+            return len(table.columns) > 3 and all(
+                table.is_numeric(c) or not table.cells(c) for c in table.columns[1:]
+            )
+        # Three or four columns: only when the would-be ids are plainly not ids.
+        pairs = list(zip(*(table.sample[column] for column in table.columns[:2]), strict=True))
+        return (
+            any(cell.endswith(".5") for pair in pairs for cell in pair)
+            or len(pairs) > 2 * len(set(pairs)) + 20
+        )
+
+    def _others(self) -> list[str]:
+        """The numeric columns that are no id, time or index."""
+        table = self._table
+        used = {*self._taken, *self.columns.values()}
+        if not table.has_header:
+            times = [
+                c
+                for c in table.columns[3:]
+                if table.is_integer(c) and all(len(cell) > 8 for cell in table.cells(c))
+            ]
+            used |= set(times)
+        return [
+            column
+            for column in table.columns
+            if column not in used
+            and (table.is_numeric(column) or names.is_prediction(column))
+            and not names.is_bookkeeping(column)
+            and not names.roles_of(column) & {"user", "item", "timestamp"}
+        ]
+
+    def _find_predictions(self) -> list[str]:
+        if self._predictions:
+            return self._predictions
+        others = self._others()
+        named = [column for column in others if column.startswith(PREDICTION)] or list(
+            filter(names.is_prediction, others)
+        )
+        ratings = [column for column in others if names.rank_for("rating", column) is not None]
+        if named:
+            if passed := [column for column in others if column not in named + ratings]:
+                self.notes.append(
+                    f"{self._table.name}: not scored: {_joined(passed)}. Add columns with --prediction."
+                )
+            return named
+        models = [column for column in others if column not in ratings]
+        if "rating" in self.columns and models:
+            return models
+        if len(others) > 1 and (ratings or not self._table.has_header):
+            self._raise(f"has {_joined(others)}, and any could be the prediction. Choose with --prediction.")
+        # Alone in a file of predictions, "rating" is one. "actual" never is.
+        alone = [c for c in ratings if names.rank_for("rating", c)]
+        alone = [c for c in alone if "rating" not in self.columns or names.plain(c) == "rating"]
+        if not (models or alone):
+            raise self._missing("prediction")
+        return models or alone
+
+    def _find_order(self) -> dict[str, str]:
+        for role in ("rank", "score"):
+            if role in self._given:
+                return {role: self._given[role][0]}
+        others = self._others()
+        if self._table.has_header:
+            for role in ("rank", "score"):
+                column = self._find(role)
+                if column is not None and (names.plain(column) != "rating" or others == [column]):
+                    return {role: column}
+        if len(others) == 1 and not self._table.is_integer(others[0]):
+            return {"score": others[0]}
+        return self._raise(
+            "needs a column that orders each list. Name it with --score (highest first) or --rank (lowest first). "
+            + self._listing()
+        )
+
+    def _note_positions(self) -> None:
+        table, found = self._table, {role: self._find(role) for role in ("user", "item", "rating")}
+        if self._request.role == "items" or found["user"] is None or found["item"] is None:
+            return
+        position = {role: table.columns.index(column) + 1 for role, column in found.items() if column}
+        taken = [
+            f"column {position[role]} as the {role} (such as {shown(next(iter(table.cells(column)), ''))})"
+            for role, column in found.items()
+            if column and (role != "rating" or role in self.columns)
+        ]
+        self.notes.append(
+            f"{table.name} has no header, so this run took {', '.join(taken)}. "
+            f"If the ids are the other way round, add --user {position['item']} --item {position['user']}."
+        )
+
+    def _missing(self, role: str) -> InputError:
+        table = self._table
+        dense = table.has_header and role != "prediction" and self._is_dense()
+        dense = dense and not any(
+            names.roles_of(column) & {"item", "rating", "prediction"} for column in table.columns
+        )
+        advice = 'Name one "title".' if role == "title" else f"Name it with --{role}."
+        if len(table.columns) == 1:
+            advice = "If the separator was not recognised, give --separator."
+        return InputError(
+            f"{table.name} has no {role} column. {self._listing()} {_DENSE if dense else advice}"
+        )
+
+    def _listing(self) -> str:
+        columns = self._table.columns
+        return f"Its columns are {', '.join(map(shown, columns[:20]))}{' and more' * (len(columns) > 20)}."
+
+    def _raise(self, problem: str) -> NoReturn:
+        raise InputError(f"{self._table.name} {problem}".strip())
+
+
+def _joined(columns: Sequence[str]) -> str:
+    return " and ".join(shown(column.strip()) for column in columns[:6])

@@ -1,0 +1,88 @@
+"""What every format's reader gives the rest of `io`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from fasteval.errors import InputError, LimitError
+
+MAX_COLUMNS = 10_000
+MISSING_WORDS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "\\n")
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+
+# The columns to read, each with a type to try first. A reader may give text instead.
+Wanted = Mapping[str, type[pl.DataType]]
+
+
+@dataclass(frozen=True)
+class Batch:
+    frame: pl.DataFrame
+    place: Callable[[int], str]  # a row's file and line, worked out only for an error
+    skipped: int = 0
+
+    def only(self, kept: pl.Series, skipped: int = 0) -> Batch:
+        return Batch(
+            self.frame.filter(kept), lambda row: self.place(kept.arg_true()[row]), self.skipped + skipped
+        )
+
+    def fault(self, bad: pl.Series, column: pl.Series, problem: str, remedy: str = "") -> InputError:
+        """An error about the first bad row. `{}` in `problem` stands for its value."""
+        row, count = bad.arg_true()[0], int(bad.sum())
+        more = f" (at least {count:,} such rows)" if count > 1 else ""
+        return InputError(
+            f"{self.place(row)}: {problem.replace('{}', shown(column[row]))}{more}. {remedy}".strip()
+        )
+
+
+# Tasks may run side by side.
+Tasks = Callable[[Wanted], Iterator[Callable[[], Batch]]]
+
+
+@dataclass
+class Table:
+    name: str
+    format: str
+    columns: list[str]
+    tasks: Tasks
+    sample: Mapping[str, Sequence[str]] = field(default_factory=dict)  # first cells, in formats without types
+    numeric: frozenset[str] = frozenset()  # in formats with types
+    has_header: bool = True
+    decimal_comma: bool = False
+    skipped: int = 0  # lines above the header
+    # Where later rows may bring new columns: as `tasks`, but with every column.
+    all_tasks: Tasks | None = None
+    dialect: object = None  # lets the next part with the same first line skip the guesswork
+
+    def __post_init__(self) -> None:
+        check_width(self.name, len(self.columns))
+
+    def cells(self, column: str) -> list[str]:
+        return [
+            cell.strip() for cell in self.sample.get(column, ()) if cell.strip().lower() not in MISSING_WORDS
+        ]
+
+    def is_numeric(self, column: str) -> bool:
+        cells = self.cells(column)
+        # Most, not all: one bad cell is a fault to report, not a reason to pass over the column.
+        return column in self.numeric or 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
+
+    def is_integer(self, column: str) -> bool:
+        return all(re.fullmatch(r"0|-?[1-9][0-9]{0,18}", cell) for cell in self.sample.get(column, ["?"]))
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise LimitError(
+            f"{name} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "If it is a dense user-by-item matrix, reshape it to one row a rating."
+        )
+
+
+def shown(value: object) -> str:
+    """A user's value inside a message: quoted, short, and free of control characters."""
+    text = "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value)[:61])
+    return f'"{text[:60]}..."' if len(text) > 60 else f'"{text}"'

@@ -1,0 +1,178 @@
+"""Turns Unix times and written dates into microseconds since 1970, in UTC."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
+from itertools import chain
+
+import polars as pl
+
+from fasteval.errors import InputError, UsageError
+from fasteval.io.table import NUMBER, Batch, shown
+
+_DAYS = (
+    *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
+    *(
+        f"{first}{mark}{second}{mark}{year}"
+        for year in ("%Y", "%y")
+        for mark in "/-."
+        for first, second in (("%d", "%m"), ("%m", "%d"))
+    ),
+    *("%m %d, %Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y", "%d-%b-%Y", "%d-%b-%y"),
+)
+_CLOCKS = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
+_ZONES = ("", "%#z", " %#z", " UTC")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SECOND = 1_000_000
+_EARLIEST, _LATEST = -30_610_224_000 * _SECOND, 9_000_000_000 * _SECOND  # The years 1000 and 2255.
+_MAX_HELD_ROWS = 10_000_000
+_REMEDY = "Give the spelling with --date-format, such as '%d/%m/%Y', or another column with --timestamp."
+
+
+def with_times(
+    batches: Iterator[Batch], date_format: str | None, give_up: Callable[[InputError], None] | None = None
+) -> Iterator[Batch]:
+    """Parse each batch's `timestamp`. A batch waits while later rows may yet tell day from month.
+
+    With `give_up`, a fault goes there and the remaining times are null.
+    """
+    days: tuple[str, ...] = (date_format,) if date_format else _DAYS
+    held: list[Batch] = []
+    readings: list[dict[str, pl.Series]] = []
+    fault = None
+    for batch in batches:
+        held.append(batch)
+        try:
+            readings.append(_readings(batch, days, exact=date_format is not None))
+        except InputError as error:
+            fault = error
+            break
+        days = days if "" in readings[-1] else tuple(readings[-1])
+        while held and (times := _agreed(readings[0], days)) is not None:
+            readings.pop(0)
+            yield _timed(held.pop(0), times)
+        if sum(waiting.frame.height for waiting in held) > _MAX_HELD_ROWS:
+            break
+    if not held:
+        return
+    if fault is None:
+        differ = readings[0][days[0]] != readings[0][days[1]]
+        problem = "day and month cannot be told apart in the date {}, and no other row settles it"
+        fault = held[0].fault(
+            differ, held[0].frame["timestamp"], problem, f"Give --date-format '{days[0]}' or '{days[1]}'."
+        )
+    if give_up is None:
+        raise fault
+    give_up(fault)
+    yield from (_timed(batch, pl.lit(None, pl.Int64)) for batch in chain(held, batches))
+
+
+def _timed(batch: Batch, times: pl.Series | pl.Expr) -> Batch:
+    return replace(batch, frame=batch.frame.with_columns(timestamp=times))
+
+
+def moment(value: str | float | date, date_format: str | None) -> int:
+    """One time that the user gave, read as a column's would be."""
+    batch = Batch(
+        pl.DataFrame({"timestamp": [value.isoformat() if isinstance(value, date) else value]}),
+        lambda _: "--at",
+    )
+    for spelling in (None, date_format):
+        try:
+            return int(next(with_times(iter([batch]), spelling)).frame.item())
+        except InputError:
+            continue
+    raise UsageError(f"--at takes a date such as 2020-01-31 or a Unix time, not {shown(value)}.")
+
+
+def iso(microseconds: int) -> str:
+    return (_EPOCH + timedelta(microseconds=microseconds)).isoformat().replace("+00:00", "Z")
+
+
+def _agreed(readings: dict[str, pl.Series], days: tuple[str, ...]) -> pl.Series | None:
+    first, *others = (times for day, times in readings.items() if day in ("", *days))
+    return first if all(first.equals(other) for other in others) else None
+
+
+def _readings(batch: Batch, days: tuple[str, ...], exact: bool) -> dict[str, pl.Series]:
+    """The times under each spelling of the day that fits every row. Numbers and typed times go under ""."""
+    column = batch.frame["timestamp"]
+    if column.dtype in (pl.Date, pl.Datetime):
+        column = column.dt.epoch("us")
+    elif column.dtype.is_numeric() and not exact:
+        column = _from_numbers(column)
+    elif column.dtype.is_nested():
+        raise InputError(f"{batch.place(0)}: the times are {column.dtype}. {_REMEDY}")
+    elif len(text := column.cast(pl.String).str.strip_chars()):
+        if not exact and NUMBER.fullmatch(text[0] or ""):
+            whole = text.cast(pl.Int64, strict=False)
+            column = _from_numbers(
+                text.str.replace(",", ".").cast(pl.Float64, strict=False) if whole.has_nulls() else whole
+            )
+        else:
+            readings = {day: _from_text(text, day, exact) for day in days}
+            fitting = {day: times for day, times in readings.items() if not times.has_nulls()}
+            if fitting := {day: times for day, times in fitting.items() if _in_range(times).all()}:
+                return fitting
+            column = min(readings.values(), key=pl.Series.null_count)
+    else:
+        column = pl.Series(dtype=pl.Int64)
+    if column.has_nulls() or not _in_range(pl.Series([column.min(), column.max()], dtype=pl.Int64)).all():
+        bad, written = (
+            ~_in_range(column).fill_null(False),
+            batch.frame["timestamp"].cast(pl.String).fill_null(""),
+        )
+        raise batch.fault(bad, written, "the time {} is missing, or not a date or a Unix time", _REMEDY)
+    return {"": column}
+
+
+def _in_range(times: pl.Series) -> pl.Series:
+    return times.is_between(_EARLIEST, _LATEST)
+
+
+def _from_numbers(numbers: pl.Series) -> pl.Series:
+    low, high = float(numbers.min() or 0), float(numbers.max() or 0)  # type: ignore[arg-type]
+    if low >= 19000101 and high <= 21001231:
+        days = numbers.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+        if days.null_count() == numbers.null_count():
+            return days.dt.epoch("us")
+    # By size: 1e11 is the year 5138 in seconds and 1973 in milliseconds.
+    value = pl.first().cast(pl.Int64 if numbers.dtype.is_integer() else pl.Float64, strict=False)
+    times = value * _SECOND
+    for least, scaled in ((1e11, value * 1000), (1e14, value), (1e17, value // 1000)):
+        if max(high, -low) >= least:
+            times = pl.when(value.abs() >= least).then(scaled).otherwise(times)
+    return numbers.to_frame().select(times.round().cast(pl.Int64, strict=False)).to_series()
+
+
+def _from_text(text: pl.Series, day: str, exact: bool) -> pl.Series:
+    """Null from the first row on that no clock or zone makes fit."""
+    times = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
+    spellings = [day + clock + zone for clock in _CLOCKS for zone in (_ZONES if clock else ("",))]
+    if exact:
+        spellings = [day, *(spellings[1:] if "%H" not in day and "%I" not in day else [])]
+    while times.has_nulls():
+        first = text.filter(times.is_null()).head(1)
+        if not exact and _parsed(first.str.replace(r"[ T]\d+:.*", ""), day).has_nulls():
+            break
+        spelling = next(
+            (spelling for spelling in spellings if not _parsed(first, spelling).has_nulls()), None
+        )
+        if spelling is None:
+            break
+        spellings.remove(spelling)
+        times = times.fill_null(_parsed(text, spelling))
+    return times
+
+
+def _parsed(text: pl.Series, spelling: str) -> pl.Series:
+    try:
+        times = pl.first().str.to_datetime(spelling, time_unit="us", strict=False).dt.epoch("us")
+        # "%Y" also takes two digits, and would put 01/02/03 in the year 1.
+        return text.to_frame().lazy().select(pl.when(times >= _EARLIEST).then(times)).collect().to_series()
+    except pl.exceptions.PolarsError as error:
+        raise UsageError(
+            f"--date-format {shown(spelling)} cannot be used: {str(error).splitlines()[0]}"
+        ) from None

@@ -1,0 +1,44 @@
+"""Synthetic ratings: as a file for benchmark runs, and as the demo's input."""
+
+from __future__ import annotations
+
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from fasteval import progress
+from fasteval.io.frames import DemoRatings
+from fasteval.io.write import Outputs, format_of, streamed, write_table, writing
+from fasteval.jobs.evaluate import evaluate
+from fasteval.jobs.run import PathLike
+from fasteval.report.result import Report
+from fasteval.synthetic import synthetic_ratings
+
+_DEMO_ROWS = 200_000
+
+
+def generate(
+    out: PathLike,
+    *,
+    rows: int,
+    users: int | None = None,
+    items: int | None = None,
+    seed: int = 42,
+    ids: str = "integer",
+    order: str = "grouped",
+    force: bool = False,
+) -> None:
+    """Write a seeded dump shaped like MovieLens, in the format that the name's ending says."""
+    with Outputs([], force) as outputs:
+        form, draft = format_of(out), outputs.claim(out)
+        batches = synthetic_ratings(rows, users=users, items=items, seed=seed, ids=ids, order=order)
+        first = next(batches)
+        progress.announce(f"Writing {rows:,} ratings to {out}")
+        with writing(out):
+            write_table(streamed(chain([first], batches), first.schema), draft, form)
+
+
+def demo(**options: Any) -> Report:
+    """`evaluate`, with any of its keywords, on built-in synthetic ratings."""
+    return evaluate(DemoRatings(pl.concat(synthetic_ratings(_DEMO_ROWS))), **options)

@@ -1,0 +1,34 @@
+"""Items' titles, for wherever items are shown."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from fasteval.io.read import Source
+from fasteval.io.request import ReadOptions, Request
+from fasteval.shards.frames import read_frame
+
+
+class Titles:
+    """The item table of `--items`, which may be absent."""
+
+    def __init__(self, source: Source | None, options: ReadOptions) -> None:
+        self.is_given = source is not None
+        self.table = pl.DataFrame(schema={"item": pl.String, "title": pl.String})
+        if self.is_given:
+            table = read_frame(source, Request("items", ("item", "title")), options)
+            self.table = table.cast({"item": pl.String}).drop_nulls().unique("item", keep="first")
+
+    def beside(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """The rows with `title` after `item`."""
+        names = [name for name in rows.collect_schema() if name != "title"]
+        table = self.table.lazy().rename({"item": "__item"})
+        titled = rows.drop("title", strict=False).join(
+            table,
+            left_on=pl.col("item").cast(pl.String),
+            right_on="__item",
+            how="left",
+            maintain_order="left",
+        )
+        names.insert(names.index("item") + 1, "title")
+        return titled.select(pl.selectors.by_name(names))

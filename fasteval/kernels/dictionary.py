@@ -1,0 +1,68 @@
+"""Numbers 64-bit keys from zero, in order of first appearance."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasteval.kernels.hashing import GOLDEN
+from fasteval.kernels.intrinsics import prefetch
+from fasteval.kernels.jit import In, Out, kernel
+
+_AHEAD = 12
+
+
+class Dictionary:
+    def __init__(self) -> None:
+        self.size = 0
+        self._rows = 0
+        self._allocate(1 << 12)
+
+    def _allocate(self, slots: int) -> None:
+        self._slots = np.zeros((slots, 2), np.int64)
+        self._entries = np.empty((slots // 2, 2), np.int64)
+
+    @property
+    def first_rows(self) -> NDArray[np.int64]:
+        """For each code, where it first appeared among all keys encoded so far."""
+        return self._entries[: self.size, 1]
+
+    def encode(self, keys: NDArray[np.int64], codes: NDArray[np.int32]) -> None:
+        while len(keys):
+            done, self.size = self._insert(keys, codes, self.size)
+            keys, codes = keys[done:], codes[done:]
+            self._rows += done
+            if len(keys):
+                self._grow()
+
+    def _grow(self) -> None:
+        entries = self._entries
+        self._allocate(len(self._slots) * (4 if len(self._slots) < 1 << 22 else 2))
+        self._insert(entries[:, 0].copy(), np.empty(self.size, np.int32), 0)
+        self._entries[: self.size] = entries
+
+    def _insert(self, keys: NDArray[np.int64], codes: NDArray[np.int32], size: int) -> tuple[int, int]:
+        shift = 65 - len(self._slots).bit_length()
+        return _insert(keys, codes, self._slots, self._entries, size, self._rows, shift)
+
+
+@kernel
+def _insert(
+    keys: In, codes: Out, slots: Out, entries: Out, size: int, base: int, shift: int
+) -> tuple[int, int]:
+    """Stops early when `entries` is full. A slot holds a key and its code plus one."""
+    for row in range(len(keys)):
+        ahead = keys[min(row + _AHEAD, len(keys) - 1)]
+        prefetch(slots, 2 * np.int64(np.uint64(ahead) * GOLDEN >> np.uint64(shift)))
+        key = keys[row]
+        slot = np.int64(np.uint64(key) * GOLDEN >> np.uint64(shift))
+        while slots[slot, 1] and slots[slot, 0] != key:
+            slot = (slot + 1) & (len(slots) - 1)
+        if not slots[slot, 1]:
+            if size == len(entries):
+                return row, size
+            entries[size, 0], entries[size, 1] = key, base + row
+            size += 1
+            slots[slot, 0], slots[slot, 1] = key, size
+        codes[row] = slots[slot, 1] - 1
+    return len(keys), size

@@ -1,0 +1,42 @@
+"""Counts the distinct ratings of each fold in one pass. Most dumps have about ten."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fasteval.kernels.hashing import GOLDEN
+from fasteval.kernels.jit import In, Out, kernel
+
+MAX_DISTINCT = 256
+_SLOT_BITS = 10
+_EMPTY = -1  # As a float it is NaN, which no checked rating is.
+
+
+def count_distinct(
+    ratings: NDArray[np.float64], labels: NDArray[np.uint8], folds: int
+) -> tuple[NDArray[np.float64], NDArray[np.int64]] | None:
+    """The values and their counts by fold, or None when there are more than `MAX_DISTINCT`."""
+    keys = np.full(1 << _SLOT_BITS, _EMPTY, np.int64)
+    counts = np.zeros((len(keys), folds), np.int64)
+    if not _count(ratings.view(np.int64), labels, keys, counts):
+        return None
+    return keys[keys != _EMPTY].view(np.float64), counts[keys != _EMPTY]
+
+
+@kernel
+def _count(ratings: In, labels: In, keys: Out, counts: Out) -> bool:
+    distinct = 0
+    for row in range(len(ratings)):
+        key = ratings[row]
+        slot = np.uint64(key) * GOLDEN >> np.uint64(64 - _SLOT_BITS)
+        while keys[slot] != key:
+            if keys[slot] == _EMPTY:
+                keys[slot] = key
+                distinct += 1
+                if distinct > MAX_DISTINCT:
+                    return False
+            else:
+                slot = (slot + np.uint64(1)) & np.uint64(len(keys) - 1)
+        counts[slot, labels[row]] += 1
+    return True

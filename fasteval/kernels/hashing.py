@@ -1,0 +1,75 @@
+"""The stable hash (docs/figures.md). Stored splits and fingerprints depend on every bit of it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fasteval.kernels.intrinsics import load_word
+from fasteval.kernels.jit import In, Out, kernel, step
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_MINUS, _ZERO = b"-0"
+
+
+@step
+def mix(word: Any) -> Any:
+    """SplitMix64's output function."""
+    mixed = np.uint64(word) + GOLDEN
+    mixed = (mixed ^ mixed >> np.uint64(30)) * _FIRST
+    mixed = (mixed ^ mixed >> np.uint64(27)) * _SECOND
+    return mixed ^ mixed >> np.uint64(31)
+
+
+@step
+def salt(seed: int, purpose: int) -> Any:
+    return mix(mix(seed) ^ np.uint64(purpose))
+
+
+@step
+def pair_unit(salted: Any, user: Any, item: Any) -> Any:
+    return np.int64(mix(mix(salted ^ np.uint64(user)) ^ np.uint64(item)) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def pair_units(users: In, items: In, seed: int, purpose: int, units: Out) -> None:
+    salted = salt(seed, purpose)
+    for row in range(len(units)):
+        units[row] = pair_unit(salted, users[row], items[row])
+
+
+@kernel
+def digest(users: In, values: In) -> int:
+    """A sum of the rows' hashes, so that their order does not matter."""
+    total = np.uint64(0)
+    for row in range(len(users)):
+        total += mix(np.uint64(users[row]) * GOLDEN + mix(values[row]))
+    return total  # type: ignore[return-value]
+
+
+@kernel
+def text_keys(offsets: In, text: In, keys: Out) -> None:
+    for row in range(len(keys)):
+        start, stop = offsets[row], offsets[row + 1]
+        # "7" in a text column must get the key of the integer 7.
+        negative = stop - start > 1 and text[start] == _MINUS
+        first = start + negative
+        integer = 0 < stop - first < 20 and (text[first] != _ZERO or stop - start == 1)
+        key = np.uint64(0)
+        while integer and first < stop:
+            integer = _ZERO <= text[first] < _ZERO + 10
+            key = key * np.uint64(10) + np.uint64(text[first] - _ZERO)
+            first += 1
+        if integer and key <= np.uint64(2**63 - 1) + np.uint64(negative):
+            keys[row] = np.uint64(0) - key if negative else key
+            continue
+        key = np.uint64(stop - start)
+        while start + 8 <= stop:
+            key = mix(key ^ load_word(text, start))
+            start += 8
+        word = np.uint64(0)
+        for byte in range(stop - start):
+            word |= np.uint64(text[start + byte]) << np.uint64(8 * byte)
+        keys[row] = mix(key ^ word)
