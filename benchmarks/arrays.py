@@ -39,7 +39,7 @@ CLASS_METRICS = {
 }
 OPTIONS = ERROR_METRICS | CLASS_METRICS
 _TRUTH, _PREDICTION = pl.col("truth"), pl.col("prediction")
-_BLOCK = 8192  # NumPy is twice as fast when its temporary arrays stay in the cache.
+_BLOCK = 8192  # Blocks keep NumPy's temporary arrays in the processor's cache.
 
 
 def _arrays(dump, labels=False):

@@ -94,6 +94,7 @@ FRAMES = [
     Case(title, rows, sides)
     for title, sides in {
         "train_test_split": frames.train_test_split,
+        "kfold": frames.kfold,
         "UserMean": frames.user_mean,
         "top_n": frames.top_n,
         "user_stats": partial(frames.stats, key="user"),

@@ -6,7 +6,7 @@ import polars as pl
 import fasteval as fe
 from benchmarks.case import OURS
 from benchmarks.commands import four_models
-from benchmarks.layouts import COLUMNS, LAYOUTS
+from benchmarks.layouts import LAYOUTS, SCHEMA
 from benchmarks.peers import formulas
 from benchmarks.peers.polars_evaluate import evaluate_plan
 from benchmarks.peers.polars_plans import collect, flag_sorted, tally
@@ -21,7 +21,8 @@ def _digest(frames):
     digests = []
     for frame in frames:
         first = pl.first().cast(pl.Float64)
-        columns = frame.lazy().select(pl.all().cast(pl.Float64))
+        dates_as_digits = pl.col(pl.String).str.replace_all("-", "", literal=True)
+        columns = frame.lazy().with_columns(dates_as_digits).cast(pl.Float64)
         sums = columns.select(pl.len(), pl.all().sum(), (pl.all() * first).sum().name.suffix(" product"))
         digests.append(sums.collect().row(0))
     return digests
@@ -45,8 +46,8 @@ def _predicted(dump):
 def read(dump, layout):
     path = dump.layout(layout)
     return _beside_polars(
-        lambda: [fe.scan_ratings(path).select(ROLES).collect()],
-        lambda: collect(LAYOUTS[layout].scan(path).select(COLUMNS)),
+        lambda: [fe.scan_ratings(path).collect()],
+        lambda: collect(LAYOUTS[layout].scan(path).select(*SCHEMA)),
     )
 
 
@@ -61,6 +62,19 @@ def train_test_split(dump):
         return [side.lazy().collect() for side in fe.train_test_split(ratings, test_size=0.1, seed=42)]
 
     return _beside_polars(ours, by_hand)
+
+
+def kfold(dump):
+    """Only the test sides are collected: the five training sides would be four copies of the input."""
+    ratings = _ratings(dump)
+
+    def by_hand():
+        fold = np.empty(ratings.height, np.int8)
+        for index, rows in enumerate(np.array_split(formulas.permutation(ratings.height), 5)):
+            fold[rows] = index
+        return [ratings.filter(fold == index) for index in range(5)]
+
+    return _beside_polars(lambda: [test.collect() for _, test in fe.kfold(ratings, folds=5)], by_hand)
 
 
 def user_mean(dump):
@@ -86,7 +100,8 @@ def top_n(dump):
         """No two predictions are equal, so the third highest is a threshold."""
         rows, prediction = flag_sorted(predicted, "user").lazy(), pl.col("prediction")
         thirds = rows.group_by("user").agg(third=prediction.top_k(3).min())
-        return collect(rows.join(thirds, on="user").filter(prediction >= pl.col("third")).drop("third"))
+        top = rows.join(thirds, on="user").filter(prediction >= pl.col("third")).drop("third")
+        return collect(top.sort("user", "prediction", descending=[False, True]))
 
     return _beside_polars(lambda: [fe.top_n(predicted, 3).select(predicted.columns).collect()], by_hand)
 

@@ -10,14 +10,13 @@ from functools import partial
 import polars as pl
 
 SCHEMA = {"userId": pl.Int32, "movieId": pl.Int32, "rating": pl.Float64, "timestamp": pl.Int64}
-COLUMNS = ["userId", "movieId", "rating"]
 
 
 @dataclass(frozen=True)
 class Layout:
     suffix: str
     write: Callable  # (frame, path)
-    scan: Callable  # path -> LazyFrame with at least COLUMNS
+    scan: Callable  # path -> LazyFrame with at least the columns of SCHEMA
 
 
 def _scan(source, quote_char=None, schema=SCHEMA, **options):
@@ -51,7 +50,7 @@ def _write_blocks(frame, path):
 
 
 def _scan_blocks(path):
-    schema = {"first": pl.String, "rating": pl.Float64, "date": pl.String}
+    schema = {"first": pl.String, "rating": pl.Float64, "timestamp": pl.String}
     first, opens = pl.col("first"), pl.col("rating").is_null()
     return (
         _scan(path, schema=schema, has_header=False, missing_columns="insert")
@@ -71,8 +70,6 @@ def _scan_zip(path):
         return _scan(archive.read("ratings.csv"))
 
 
-_WANTED = {name: SCHEMA[name] for name in COLUMNS}
-
 LAYOUTS = {
     "comma": _delimited(".csv"),
     "tab": _delimited(".tsv", separator="\t"),
@@ -87,13 +84,11 @@ LAYOUTS = {
         ".csv", partial(pl.DataFrame.write_csv, quote_style="always"), partial(_scan, quote_char='"')
     ),
     "netflix": Layout(".txt", _write_blocks, _scan_blocks),
-    "jsonl": Layout(".jsonl", pl.DataFrame.write_ndjson, partial(pl.scan_ndjson, schema=_WANTED)),
-    "json": Layout(".json", pl.DataFrame.write_json, lambda path: pl.read_json(path, schema=_WANTED).lazy()),
+    "jsonl": Layout(".jsonl", pl.DataFrame.write_ndjson, partial(pl.scan_ndjson, schema=SCHEMA)),
+    "json": Layout(".json", pl.DataFrame.write_json, lambda path: pl.read_json(path, schema=SCHEMA).lazy()),
     "parquet": Layout(".parquet", pl.DataFrame.write_parquet, pl.scan_parquet),
     "arrow": Layout(".arrow", pl.DataFrame.write_ipc, pl.scan_ipc),
-    "xlsx": Layout(
-        ".xlsx", pl.DataFrame.write_excel, lambda path: pl.read_excel(path, columns=COLUMNS).lazy()
-    ),
+    "xlsx": Layout(".xlsx", pl.DataFrame.write_excel, lambda path: pl.read_excel(path).lazy()),
     "gzip": Layout(".csv.gz", partial(pl.DataFrame.write_csv, compression="gzip"), _scan),
     "zstd": Layout(".csv.zst", partial(pl.DataFrame.write_csv, compression="zstd"), _scan),
     "bzip2": _compressed(".csv.bz2", bz2.compress, lambda path: _scan(bz2.decompress(path.read_bytes()))),

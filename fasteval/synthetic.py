@@ -23,7 +23,7 @@ BATCH_ROWS = 1 << 20
 ID_KINDS = ("integer", "text")
 ORDERS = ("grouped", "shuffled")
 
-# Arithmetic is done on pieces that stay in the processor's cache, which is twice as fast.
+# Arithmetic is done on pieces small enough to stay in the processor's cache.
 _PIECE_ROWS = 1 << 15
 _ID_LENGTH = 28
 _FIRST_TIME = 820_454_400  # 1996-01-01
@@ -98,7 +98,7 @@ class _Dump:
         rows = int(self.starts[-1])
         numbers = np.arange(start, min(start + BATCH_ROWS, rows))
         if order == "shuffled":
-            # Sorted numbers find their users several times faster. The batch is mixed again below.
+            # Sorted numbers find their users without cache misses. The batch is mixed again below.
             numbers = np.sort(np.concatenate([_permute(piece, rows, self.key) for piece in _pieces(numbers)]))
         batch = pl.concat([self.ratings(piece, ids) for piece in _pieces(numbers)], rechunk=True)
         if order == "shuffled":

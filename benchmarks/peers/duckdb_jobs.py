@@ -55,7 +55,7 @@ def _tally(database, table, predictions, scale):
 
 
 def _count_rows(path):
-    """NumPy counts line ends several times faster than DuckDB counts rows."""
+    """The shuffle needs the number of rows before the parse has ended."""
     block, lines = np.empty(1 << 18, np.uint8), 0
     with Path(path).open("rb", buffering=0) as file:
         while size := file.readinto(block):
@@ -139,10 +139,10 @@ def rank(truth, lists, k):
             sum(gain / ({formulas.ideal_gains(k).tolist()}::double[])[least(relevant, {k}) + 1]) as ndcg,
             sum(precisions / relevant) as map, sum(1 / best) as mrr, count(*) as hit
         from users join sizes using (userId)""")
-    users, listed, catalogue = database.sql(f"""
-        with catalogue as (select item from truth union all select movieId from {lists!r})
-        select (select count(*) from sizes), (select count(distinct item) from top),
-            (select count(distinct item) from catalogue)""").fetchall()[0]
-    return formulas.rank_figures(
-        k, users, dict(zip(sums.columns, sums.fetchall()[0], strict=True)), listed, catalogue
-    )
+    users, listed, catalogue = database.sql("""
+        with catalogue as (select distinct item from truth)
+        select (select count(*) from sizes), count(listed.item), count(*)
+        from catalogue left join (select distinct item from top) listed on catalogue.item = listed.item
+        """).fetchall()[0]
+    sums = dict(zip(sums.columns, sums.fetchall()[0], strict=True))
+    return formulas.rank_figures(k, users, sums, listed, catalogue)

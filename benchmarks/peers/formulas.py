@@ -11,6 +11,8 @@ SPLIT, RANDOM_MODEL, TIES = 0, 1, 3
 # SplitMix64's output function: add GOLDEN, then for each round, fold by the shift and multiply.
 GOLDEN = 0x9E3779B97F4A7C15
 ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
+# Student's 97.5% point, as a series in 1 / degrees of freedom.
+_STUDENT = (1.959964, 2.372271, 2.822499, 2.555850, 1.589534)
 
 
 def mix(values):
@@ -89,7 +91,7 @@ def model_figures(name, scale, matrix, squares, counts, absolute):
     mse = squares.sum() / rows
     rmse = math.sqrt(mse)
     spread = math.sqrt(users / (users - 1) * np.square(squares - mse * counts).sum()) / rows
-    student = 1.959964 + 2.372272 / (users - 1) + 2.8225 / (users - 1) ** 2
+    student = sum(term / (users - 1) ** power for power, term in enumerate(_STUDENT))
     margin = student * spread / (2 * rmse)
     used = np.flatnonzero(matrix.sum(0) + matrix.sum(1))
     return {
@@ -128,6 +130,6 @@ def ideal_gains(k):
 
 
 def rank_figures(k, users, sums, listed, catalogue):
-    """A `rank` report from the six metrics' sums over users."""
+    """A `rank` report from the six metrics' sums over users. The catalogue is the truth's items."""
     means = {f"{name}@{k}": float(total) / users for name, total in sums.items()}
     return {"models": [{"users": users, **means, f"coverage@{k}": listed / catalogue}]}

@@ -11,7 +11,7 @@ ID_TYPES = {"int32": pl.Int32, "int64": pl.Int64, "text": pl.String}
 
 
 def collect(*plans):
-    """The streaming engine was the faster on every plan here, by up to three times."""
+    """The streaming engine was as fast or faster on every plan that was tried both ways."""
     return pl.collect_all(plans, engine="streaming")
 
 

@@ -8,7 +8,7 @@ from benchmarks.peers import formulas
 def _read(truth, lists, k):
     """Both libraries take dictionaries of text ids. Polars groups them and counts the catalogue."""
     truth, lists = pl.read_parquet(truth).with_columns(score=1), pl.read_parquet(lists)
-    catalogue = pl.concat([truth["movieId"], lists["movieId"]]).n_unique()
+    catalogue = set(truth["movieId"].unique())
     # Only the top k can count, and a tenth of the dictionary entries is a tenth of the time.
     top = lists.group_by("userId").agg(pl.all().sort_by("score", descending=True).head(k))
 
@@ -16,8 +16,8 @@ def _read(truth, lists, k):
         rows = groups.cast({"userId": pl.String, "movieId": pl.List(pl.String)}).iter_rows()
         return {user: dict(zip(items, scores, strict=True)) for user, items, scores in rows}
 
-    listed = top["movieId"].explode().n_unique()
-    return nested(truth.group_by("userId").all()), nested(top), (listed, catalogue)
+    listed = catalogue & set(top["movieId"].explode().unique())
+    return nested(truth.group_by("userId").all()), nested(top), (len(listed), len(catalogue))
 
 
 def with_pytrec_eval(truth, lists, k):
