@@ -4,15 +4,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fasteval.report.blocks import Document, Facts, Section, Table
-from fasteval.report.wording import count, counted, levels
+from fasteval.report.wording import count, counted
 
 
 def reading(document: Document) -> Section:
     pairs = [fact for source in document["inputs"] for fact in _input(source)]
     if scale := document.get("scale"):
-        low, high = levels([scale["low"], scale["high"]])
         steps = "in ten bins" if scale["step"] is None else f"by {scale['step']:g}"
-        pairs.append(("Scale", f"{low} to {high} {steps}"))
+        pairs.append(("Scale", f"{scale['low']:.10g} to {scale['high']:.10g} {steps}"))
     if split := document.get("split"):
         pairs.append(("Split", split["description"]))
     if document["command"] != "describe":

@@ -1,7 +1,17 @@
 """The answer that a report opens with: which model is best, by how much, and how sure that is."""
 
 from fasteval.report.blocks import Answer, Document, Model
-from fasteval.report.wording import count, counted, error, figure, interval, listed, metric_name, percent
+from fasteval.report.wording import (
+    ROUNDING,
+    count,
+    counted,
+    error,
+    figure,
+    interval,
+    listed,
+    metric_name,
+    percent,
+)
 
 
 def answer(document: Document) -> Answer:
@@ -26,7 +36,7 @@ def standings(document: Document) -> list[Model]:
 def verdict(model: Model, metric: str) -> str:
     """What a model's paired difference from the best one shows."""
     ends = model.get(f"{metric}_difference_interval")
-    if model.get(f"{metric}_difference") == 0:
+    if (gap := model.get(f"{metric}_difference")) is not None and abs(gap) <= ROUNDING:
         return "tied"
     if not ends:
         return "unknown"
@@ -55,7 +65,7 @@ def _ranked(document: Document) -> Answer:
         sentences.append(f"The 95% interval is {interval(ends)}." if ends else _no_interval(best))
     elif tied := [model["name"] for model in others if verdict(model, metric) == "tied"]:
         headline = f"{listed([best['name'], *tied])} tie for best, with {name} {value}"
-        sentences.append(f"The others are compared with {best['name']}, which was given first.")
+        sentences.append(f"Differences are measured from {best['name']}.")
     else:
         headline = f"{best['name']} is best, with {name} {value}"
         sentences += _lead(best, others, metric)

@@ -31,6 +31,11 @@ class Table:
     words: int = 1
     best: str | None = None
 
+    @property
+    def is_long(self) -> bool:
+        """Whether it would bury the rest of a page or a pull request, as years of months do."""
+        return len(self.rows) > 30
+
 
 @dataclass(frozen=True)
 class Picture:

@@ -70,7 +70,7 @@ def overview(document: Document) -> Section:
         blocks.append(Estimates("models", f"{name} of each model{sure}", measure, values, best))
     if gaps := _estimates(_rivals(document)[: CONTENDERS - 1], f"{metric}_difference"):
         title, measure = f"How far the nearest rivals are from {best}", f"{name} minus the best"
-        stretch = min(2, len(values) / len(gaps))
+        stretch = min(2.7, len(values) / len(gaps))
         blocks.append(Estimates("differences", title, measure, gaps, differences=True, stretch=stretch))
     blocks += [leaderboard(document), differences(document)]
     return Section("Models", [block for block in blocks if block])

@@ -27,7 +27,7 @@ def _ratings(document: Document) -> Section:
         ("Repeated pairs", f"{counted(document['repeated_pairs'], 'row')} beyond the first of a pair"),
     ]
     if time := document.get("time"):
-        facts.append(("Time", f"{time['first']} to {time['last']}".replace("T", " ")))
+        facts.append(("Time", f"{time['first']} to {time['last']}".replace("T", " ").replace("Z", " UTC")))
     bars = document["histogram"]
     labels, counts = levels([bar["rating"] for bar in bars]), [bar["count"] for bar in bars]
     histogram = Histogram("ratings", "How often each rating is given", "rating", "rows", labels, counts)

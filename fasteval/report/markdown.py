@@ -64,7 +64,11 @@ def _block(block: Block) -> str:
             for label, text in block.pairs
         )
         return "\n".join(lines)
-    return _table(block) if isinstance(block, Table) else ""
+    if not isinstance(block, Table):
+        return ""
+    if block.is_long:
+        return f"<details><summary>{len(block.rows):,} rows</summary>\n\n{_table(block)}\n\n</details>"
+    return _table(block)
 
 
 def _table(table: Table) -> str:

@@ -87,7 +87,8 @@ def _heat_map(picture: Matrix) -> Sheet:
     # The diagonal is outlined rather than drawn, so that no line runs through a count.
     edges = [index - 0.5 for index in range(size + 1)]
     for side in ("pre", "post"):
-        axes.step(edges, edges, where=side, color=INK, linewidth=0.6, scalex=False, scaley=False)
+        axes.step(edges, edges, where=side, color=_COLOURS[1], linewidth=1 if size <= 25 else 0.4)
+    axes.set(xlim=(edges[0], edges[-1]), ylim=(edges[-1], edges[0]))
     sheet.ticks(axes.xaxis, range(size), picture.labels)
     sheet.ticks(axes.yaxis, range(size), picture.labels)
     for spine in axes.spines.values():

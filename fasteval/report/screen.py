@@ -14,6 +14,7 @@ GAP = 2
 # Names wrap down to the first width before column titles do, and to the second before a table is cut.
 _ROOMY_NAME, _NARROWEST_NAME = 24, 12
 _WIDEST_TITLE = 14
+_WITHIN_WORD = "(?<=[/_,:-])(?=.)"
 _PLAIN = {"²": "2", "–": "-", "─": "-", "×": "x", "−": "-"}
 
 
@@ -64,18 +65,27 @@ class Screen:
         if sum(min(width, _ROOMY_NAME) for width in full[:words]) <= spare:
             yield dict(enumerate(_shrunk(full[:words], spare) + full[words:]))
             return
-        tight = {
-            index: max(cells[index], min(_WIDEST_TITLE, max(map(cell_len, header[index].split(" ")))))
-            for index in range(words, len(header))
-        }
-        room = self.width + GAP - sum(min(width, _NARROWEST_NAME) + GAP for width in full[:words])
-        parts = _packed(tight, room)
+        # Titles wrap between words, or within them too if that saves a part.
+        parts, tight, room = min(
+            (self._tightly(header, cells, words, breaks) for breaks in (" ", f" |{_WITHIN_WORD}")),
+            key=lambda layout: len(layout[0]),
+        )
         # Even parts, rather than a full one and then a single stray column.
         while room > 0 and len(evener := _packed(tight, room - 1)) == len(parts):
             parts, room = evener, room - 1
         spare = self.width + GAP - max(sum(part.values()) + GAP * len(part) for part in parts) - GAP * words
         for part in parts:
             yield dict(enumerate(_shrunk(full[:words], spare))) | part
+
+    def _tightly(
+        self, header: list[str], cells: list[int], words: int, breaks: str
+    ) -> tuple[list[dict[int, int]], dict[int, int], int]:
+        """The parts, the least width of each column of figures, and the room that there is for them."""
+        titles = [min(_WIDEST_TITLE, max(map(cell_len, re.split(breaks, title)))) for title in header]
+        least = list(map(max, cells, titles))
+        room = self.width + GAP - sum(min(width, _NARROWEST_NAME) + GAP for width in least[:words])
+        tight = dict(enumerate(least[words:], words))
+        return _packed(tight, room), tight, room
 
 
 def _shrunk(widths: list[int], room: int) -> list[int]:
@@ -125,7 +135,7 @@ def wrapped(text: str, width: int) -> list[str]:
 def _broken(word: str, width: int) -> list[str]:
     """A path or a model's spec breaks after its punctuation where it can."""
     lines: list[str] = []
-    for piece in re.split(r"(?<=[/_,:-])(?=.)", word):
+    for piece in re.split(_WITHIN_WORD, word):
         if lines and cell_len(lines[-1] + piece) <= width:
             lines[-1] += piece
         else:

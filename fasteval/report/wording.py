@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 UNDEFINED = "n/a"
+# Figures are repeatable to this, so a smaller difference is none.
+ROUNDING = 1e-12
 # Persian and Indic spelling needs the two joiners. Other invisible characters can reorder or hide text.
 _JOINERS = "\u200c\u200d"
 _METRICS = {"rmse": "RMSE", "ndcg": "NDCG", "map": "MAP", "mrr": "MRR", "hit": "hit rate"}
@@ -33,7 +35,7 @@ def figure(value: float | None, *, sign: str = "") -> str:
 
 def error(value: float | None, *, sign: str = "") -> str:
     """As `figure`, but a small error or difference does not look like none at all."""
-    if value is not None and 1e-12 < abs(value) < 5e-5:
+    if value is not None and ROUNDING < abs(value) < 5e-5:
         return f"{value:{sign}.1e}"
     return figure(value, sign=sign)
 
