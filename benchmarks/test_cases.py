@@ -1,6 +1,7 @@
 """Runs each case: the sides take turns, their answers are compared, and the times are kept."""
 
 import os
+import time
 from pathlib import Path
 from statistics import median
 
@@ -10,13 +11,18 @@ from benchmarks.sides import Call
 
 # A peer takes no more turns once it has run for this long.
 PATIENCE_SECONDS = 4
+# Polars' allocator keeps freed memory for this long. A call that reused it would seem to need none.
+RELEASE_SECONDS = 1.3
 
 
 def test_case(case, sides, benchmark, record):
     samples = {name: [] for name in sides}
+    in_process = isinstance(sides[OURS], Call)
     peers = [name for name in sides if name != OURS and name not in case.yardsticks]
 
     def turn(name):
+        if in_process and case.rows > 10**6 and not samples[name]:
+            time.sleep(RELEASE_SECONDS)
         compiled = _compiled_kernels()
         sample = sides[name]()
         # Compiling has a case of its own, and would swamp any other that has one round.
@@ -42,7 +48,7 @@ def test_case(case, sides, benchmark, record):
     memory = {name: max(sample.memory or 0 for sample in taken) for name, taken in samples.items()}
     benchmark.extra_info.update(seconds=seconds, memory=memory)
     if benchmark.enabled:
-        record(Result(case.name, case.rows, seconds, memory, peers, isinstance(sides[OURS], Call)))
+        record(Result(case.name, case.rows, seconds, memory, peers, in_process))
 
 
 def _compiled_kernels():
