@@ -75,7 +75,7 @@ def _ranked(document: Document) -> Answer:
         names = listed([model["name"] for model in document["models"] if model.get("reranking")])
         sentences.append(
             f"This is a reranking of rated items: every pair listed by {names} is in the truth, "
-            "so the figures are higher than for lists drawn from the whole catalogue."
+            "so the figures do not compare with those of lists drawn from the whole catalogue."
         )
     sizes = (("n", "test rows scored"), ("users", "users"))
     highlights += [(count(best[key]), label) for key, label in sizes if best.get(key) is not None]
@@ -111,9 +111,9 @@ def _no_interval(model: Model) -> str:
 def _unranked(document: Document) -> Answer:
     settings, models = document.get("settings", {}), document["models"]
     if top := settings.get("top"):
-        rows = f"each user's {counted(top, 'highest prediction')} (--top)"
+        rows = f"each user's {_highest(top)} (--top)"
     elif top := settings.get("top_overall"):
-        rows = f"its {counted(top, 'highest prediction')} of all (--top-overall)"
+        rows = f"its {_highest(top)} of all (--top-overall)"
     else:
         rows = "its own highest predictions"
     if len(models) > 1:
@@ -125,6 +125,10 @@ def _unranked(document: Document) -> Answer:
         [f"It is scored only on {rows}, so the figure does not compare with one on other rows."],
         [(value, f"RMSE of {name}"), (count(models[0]["n"]), "test rows scored")],
     )
+
+
+def _highest(top: int) -> str:
+    return "highest prediction" if top == 1 else f"{top:,} highest predictions"
 
 
 def _described(document: Document) -> Answer:

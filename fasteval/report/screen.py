@@ -14,7 +14,7 @@ GAP = 2
 # Names wrap down to the first width before column titles do, and to the second before a table is cut.
 _ROOMY_NAME, _NARROWEST_NAME = 24, 12
 _WIDEST_TITLE = 14
-_WITHIN_WORD = "(?<=[/_,:-])(?=.)"
+_WITHIN_WORD = r"(?<=\w[/_,:-])(?=.)"
 _PLAIN = {"²": "2", "–": "-", "─": "-", "×": "x", "−": "-"}
 
 
