@@ -98,9 +98,7 @@ def score(dump, peers=_TUNED, *, models=1, suffix=".parquet", shuffled=True):
 
 
 def score_on_spark(dump):
-    return score(dump, ["Spark"]) | {
-        OURS: script("library.score_on_spark", dump.parquet(), dump.predictions())
-    }
+    return score(dump, ["Spark"]) | {OURS: script("library.score_on_spark", dump.parquet(), dump.predictions())}
 
 
 def rank(dump, peers=_TUNED):

@@ -76,8 +76,7 @@ class Dump:
         ratings = fe.scan_ratings(source).collect()
         ratings = ratings.unique(["user", "item"], keep="last", maintain_order=True)
         narrow = all(
-            ratings[key].dtype.is_integer() and ratings[key].is_between(0, 2**31 - 1).all()
-            for key in ("user", "item")
+            ratings[key].dtype.is_integer() and ratings[key].is_between(0, 2**31 - 1).all() for key in ("user", "item")
         )
         kind = pl.Int64 if narrow else pl.String
         ratings = ratings.select(

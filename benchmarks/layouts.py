@@ -80,9 +80,7 @@ LAYOUTS = {
     "headerless": Layout(
         ".csv", partial(pl.DataFrame.write_csv, include_header=False), partial(_scan, has_header=False)
     ),
-    "quoted": Layout(
-        ".csv", partial(pl.DataFrame.write_csv, quote_style="always"), partial(_scan, quote_char='"')
-    ),
+    "quoted": Layout(".csv", partial(pl.DataFrame.write_csv, quote_style="always"), partial(_scan, quote_char='"')),
     "netflix": Layout(".txt", _write_blocks, _scan_blocks),
     "jsonl": Layout(".jsonl", pl.DataFrame.write_ndjson, partial(pl.scan_ndjson, schema=SCHEMA)),
     "json": Layout(".json", pl.DataFrame.write_json, lambda path: pl.read_json(path, schema=SCHEMA).lazy()),

@@ -44,9 +44,7 @@ class Process:
             text=True,
         )
         if done.returncode:
-            raise RuntimeError(
-                f"{self.arguments} ended with status {done.returncode}:\n{done.stderr[-3000:]}"
-            )
+            raise RuntimeError(f"{self.arguments} ended with status {done.returncode}:\n{done.stderr[-3000:]}")
         output, _, figures = done.stdout.rstrip().rpartition("\n")
         seconds, memory = figures.split()
         return Sample(float(seconds), int(memory), self.answer(output))
@@ -61,8 +59,7 @@ def script(function, *arguments, **options):
     """A process that imports only `benchmarks.<module>.<function>`'s module, and prints its result."""
     module, _, name = function.rpartition(".")
     code = (
-        f"import json, sys; from benchmarks.{module} import {name}; "
-        f"print(json.dumps({name}(*json.loads(sys.argv[1]))))"
+        f"import json, sys; from benchmarks.{module} import {name}; print(json.dumps({name}(*json.loads(sys.argv[1]))))"
     )
     return Process([sys.executable, "-c", code, json.dumps(arguments, default=str)], **options)
 

@@ -44,9 +44,7 @@ class Table:
         kept = self._kept()
         parts = sorted({kept[case.name]["machine"] for case in self.cases if case.name in kept})
         for title, cases in self.groups.items():
-            rows = [
-                self.row(case, Result(**kept[case.name]["result"])) for case in cases if case.name in kept
-            ]
+            rows = [self.row(case, Result(**kept[case.name]["result"])) for case in cases if case.name in kept]
             parts += [f"### {title}", "\n".join([_HEADER, *rows])] if rows else []
         before, opening, rest = PAGE.read_text("utf-8").partition("<!-- table -->")
         after = rest[rest.index("<!-- /table -->") :]

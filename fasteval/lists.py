@@ -27,9 +27,7 @@ def tie_breaks(rows: pl.DataFrame, seed: int) -> pl.Series:
     return pl.Series("tie", pair_units(rows["user"], rows["item"], seed, Purpose.TIES))
 
 
-def top_of_each_user(
-    rows: pl.DataFrame, scores: pl.Series, count: int, seed: int, *, spare: bool = False
-) -> pl.Series:
+def top_of_each_user(rows: pl.DataFrame, scores: pl.Series, count: int, seed: int, *, spare: bool = False) -> pl.Series:
     """A mask over rows that have `user_code`. With `spare`, users with no more than `count` rows get none."""
     users = rows["user_code"]
     return pl.Series(top_rows(users, scores, tie_breaks(rows, seed), int(users.max() or 0) + 1, count, spare))  # type: ignore[arg-type]
@@ -57,6 +55,4 @@ class Cut:
         level = scores == self.score
         # Rows equal in both are one pair's repeats, and so in one shard.
         equal = level & (ties == self.tie)
-        return (
-            (scores > self.score) | (level & (ties > self.tie)) | (equal & (equal.cum_sum() <= self.equals))
-        )
+        return (scores > self.score) | (level & (ties > self.tie)) | (equal & (equal.cum_sum() <= self.equals))

@@ -110,9 +110,7 @@ def explain(shards: Shards, truth: str, name: str, table: str, audit: Audit) -> 
     return causes
 
 
-def _lookalikes(
-    truth: str, table: str, sample: pl.DataFrame, shard: Shard
-) -> dict[str, list[tuple[object, ...]]]:
+def _lookalikes(truth: str, table: str, sample: pl.DataFrame, shard: Shard) -> dict[str, list[tuple[object, ...]]]:
     """For each cause, the sampled pairs that one of this shard's extra rows would match."""
     user, item = pl.col("user"), pl.col("item")
     kind = ids.common_type(sample.dtypes)
@@ -123,13 +121,7 @@ def _lookalikes(
     found = {}
     for cause, (theirs, ours) in keys.items():
         wanted = sample.lazy().select(a=ours[0], b=ours[1], wanted_user=user, wanted_item=item)
-        offered = (
-            shard[table]
-            .lazy()
-            .select(user, item, a=theirs[0], b=theirs[1])
-            .join(wanted, on=["a", "b"])
-            .collect()
-        )
+        offered = shard[table].lazy().select(user, item, a=theirs[0], b=theirs[1]).join(wanted, on=["a", "b"]).collect()
         rated = shard[truth].lazy().select(user, item).join(offered.lazy(), on=["user", "item"], how="semi")
         extra = offered.lazy().join(rated, on=["user", "item"], how="anti")
         found[cause] = extra.select("wanted_user", "wanted_item").unique().collect().rows()
@@ -142,7 +134,5 @@ def _item_codes(shard: Shard, on: Sequence[str]) -> ids.Codes:
     for column in on:
         further = shard.codes(column)
         tables = [table for table in further.columns if table in codes.columns]
-        codes = ids.encode(
-            {t: codes.columns[t].cast(pl.Int64) * further.size + further.columns[t] for t in tables}
-        )
+        codes = ids.encode({t: codes.columns[t].cast(pl.Int64) * further.size + further.columns[t] for t in tables})
     return codes

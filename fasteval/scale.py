@@ -55,9 +55,7 @@ class RatingScale:
         return cls(*numbers)
 
     def __str__(self) -> str:
-        return f"{self.low:g} to {self.high:g} " + (
-            "in ten bins" if self.step is None else f"by {self.step:g}"
-        )
+        return f"{self.low:g} to {self.high:g} " + ("in ten bins" if self.step is None else f"by {self.step:g}")
 
     @property
     def size(self) -> int:
@@ -129,9 +127,7 @@ def infer_scale(values: NDArray[np.float64], counts: NDArray[np.int64]) -> Ratin
         # Two levels are too little evidence: -1, 0, 1 is a scale in its own right.
         filled = usual and len(others) >= max(3, usual.size * 0.7)
         if usual and filled and not usual.covers(values)[end] and not _extends(usual, values[end]):
-            raise _likely_code(
-                values[end], counts[end], f"outside the scale {usual} that the others fill", None
-            )
+            raise _likely_code(values[end], counts[end], f"outside the scale {usual} that the others fill", None)
     low, high = float(values[0]), float(values[-1])
     return _even_grid(values) or RatingScale(low, high, None)
 

@@ -57,9 +57,7 @@ class Spread:
             return self if self.n else other
         n, gap = self.n + other.n, other.mean - self.mean
         squares = self.squares + other.squares + gap**2 * (self.n * other.n / n)
-        return Spread(
-            n, self.mean + gap * (other.n / n), squares, min(self.low, other.low), max(self.high, other.high)
-        )
+        return Spread(n, self.mean + gap * (other.n / n), squares, min(self.low, other.low), max(self.high, other.high))
 
     @property
     def std(self) -> float | None:
@@ -84,9 +82,7 @@ class Survey:
 
     def spread(self, labels: Iterable[int] | None = None) -> Spread:
         chosen = list(range(len(self.rest)) if labels is None else labels)
-        return sum(
-            (self.rest[label] for label in chosen), Spread.of(self.values, self.counts[:, chosen].sum(axis=1))
-        )
+        return sum((self.rest[label] for label in chosen), Spread.of(self.values, self.counts[:, chosen].sum(axis=1)))
 
     def without(self, label: int) -> Spread:
         return self.spread(other for other in range(len(self.rest)) if other != label)
@@ -122,14 +118,10 @@ def _uncounted(rest: tuple[Spread, ...]) -> Survey:
 
 
 def _combined(surveys: list[Survey]) -> Survey:
-    values, places = np.unique(
-        np.concatenate([survey.values for survey in surveys]) + 0.0, return_inverse=True
-    )
+    values, places = np.unique(np.concatenate([survey.values for survey in surveys]) + 0.0, return_inverse=True)
     counts = np.zeros((len(values), len(surveys[0].rest)), np.int64)
     np.add.at(counts, places, np.concatenate([survey.counts for survey in surveys]))
-    rest = tuple(
-        reduce(Spread.__add__, spreads) for spreads in zip(*(survey.rest for survey in surveys), strict=True)
-    )
+    rest = tuple(reduce(Spread.__add__, spreads) for spreads in zip(*(survey.rest for survey in surveys), strict=True))
     merged = Survey(values, counts, rest)
     if len(values) > MAX_DISTINCT:
         return _uncounted(tuple(merged.spread([label]) for label in range(len(rest))))

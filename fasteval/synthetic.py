@@ -90,9 +90,7 @@ class _Dump:
         starts = np.concatenate([[0], _activity(rows, users, items, random).cumsum()])
         # Popular items are liked a little better.
         means = random.normal(3.8, 0.4, items) - 0.55 * (np.arange(items) / items) ** 0.25
-        return cls(
-            starts, random.permutation(items) + 1, means.astype(np.float32), int(random.integers(2**62))
-        )
+        return cls(starts, random.permutation(items) + 1, means.astype(np.float32), int(random.integers(2**62)))
 
     def batch(self, start: int, ids: str, order: str) -> pl.DataFrame:
         rows = int(self.starts[-1])

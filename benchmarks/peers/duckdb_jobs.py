@@ -41,8 +41,7 @@ def _tally(database, table, predictions, scale):
         return f"floor(least(greatest({position}, 0), {scale.size - 1}))::smallint"
 
     sums = ", ".join(
-        f"sum(({value} - rating) * ({value} - rating)) as squares{index}, "
-        f"sum(abs({value} - rating)) as absolute{index}"
+        f"sum(({value} - rating) * ({value} - rating)) as squares{index}, sum(abs({value} - rating)) as absolute{index}"
         for index, value in enumerate(predictions.values())
     )
     users = database.sql(f"select count(*) as n, {sums} from {table} group by userId").fetchnumpy()
@@ -72,9 +71,7 @@ def evaluate(path, ids, scale, models):
         database.execute(f"create table ratings as select userId, rating from {_scan(path, ids, scale)}")
         database.execute(f"create table everything as {sums.format('ratings')}")
         database.register("sides", {"is_test": shuffle.result()})
-    database.execute(
-        "create table test as select userId, rating from ratings positional join sides where is_test"
-    )
+    database.execute("create table test as select userId, rating from ratings positional join sides where is_test")
     database.execute(f"create table held as {sums.format('test')}")
     both = "select total, n from everything union all select -total, -n from held"
     (mean,) = database.sql(f"select sum(total) / sum(n) from ({both})").fetchall()[0]

@@ -21,9 +21,7 @@ def evaluate(path, ids, scale, models, split="random"):
 def evaluate_plan(plan, scale, models, split="random"):
     """Training sums are all rows' sums minus the test rows', so the training rows are never copied."""
     by_pair = split in ("hash", "last") or {"random", "item-mean", "bias"} & set(models)
-    plan = plan.select(
-        "userId", "rating", *["movieId"] * bool(by_pair), *[TIME] * (split in ("time", "last"))
-    )
+    plan = plan.select("userId", "rating", *["movieId"] * bool(by_pair), *[TIME] * (split in ("time", "last")))
     keys = ["userId", *["movieId"] * ("item-mean" in models)]
 
     if split == "random":

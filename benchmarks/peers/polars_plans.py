@@ -50,9 +50,7 @@ def with_draw(plan, purpose):
         plan = plan.with_columns(draw=draw.xor(key.cast(pl.UInt64)) + pl.lit(formulas.GOLDEN, pl.UInt64))
         for shift, multiplier in formulas.ROUNDS:
             folded = draw.xor(draw // 2**shift)
-            plan = plan.with_columns(
-                draw=folded * pl.lit(multiplier, pl.UInt64) if multiplier > 1 else folded
-            )
+            plan = plan.with_columns(draw=folded * pl.lit(multiplier, pl.UInt64) if multiplier > 1 else folded)
     return plan.with_columns(draw // 2**11)
 
 

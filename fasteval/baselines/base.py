@@ -38,9 +38,7 @@ class TrainingRows:
     def lazy(self, shard: Shard, key: str) -> pl.LazyFrame:
         """With `rating`, if there is one, and `key`: `user_code` or `item`."""
         rows = shard.coded(self.table, *["user"][: key == "user_code"])
-        rows = rows.select(key, *{"rating"} & set(rows.columns)).with_columns(
-            self.split.labels(shard, self.table)
-        )
+        rows = rows.select(key, *{"rating"} & set(rows.columns)).with_columns(self.split.labels(shard, self.table))
         return flagged_if_sorted(rows, key).filter(pl.col(FOLD) != self.fold)
 
 
@@ -67,9 +65,7 @@ class Training:
         rows = self.rows
 
         def totals(shard: Shard) -> Totals:
-            return Totals(
-                stats_by(rows.lazy(shard, "item"), "item").select("item", "n", "sum").collect(), "item"
-            )
+            return Totals(stats_by(rows.lazy(shard, "item"), "item").select("item", "n", "sum").collect(), "item")
 
         return self.shards.reduce(totals).frame
 
@@ -96,9 +92,7 @@ class Baseline:
         if (users := self._learn_users(shard, rows)) is not None:
             table = users.collect()
             self._users = (
-                table.with_columns(user=shard.codes("user").ids.gather(table["user_code"]))
-                .drop("user_code")
-                .lazy()
+                table.with_columns(user=shard.codes("user").ids.gather(table["user_code"])).drop("user_code").lazy()
             )
         return self
 
@@ -108,9 +102,7 @@ class Baseline:
             raise UsageError(f"Call fit on {self.name} before predict.")
         # A frame's other columns pass through untouched, so a row without a rating is predicted too.
         optional = ("user", "item", "rating") if paths_of(test) else ()
-        return self.plan(
-            read_frame(test, Request("ratings", self.needs, optional, keep_all=True), options).lazy()
-        )
+        return self.plan(read_frame(test, Request("ratings", self.needs, optional, keep_all=True), options).lazy())
 
     def learn(self, training: Training) -> None:
         self._spread = training.spread

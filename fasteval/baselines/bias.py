@@ -37,9 +37,7 @@ class Bias(Baseline):
             float(item),
         )
         self.name = (
-            "bias"
-            if (epochs, user, item) == (10, 15, 10)
-            else f"bias:epochs={epochs},user={user:g},item={item:g}"
+            "bias" if (epochs, user, item) == (10, 15, 10) else f"bias:epochs={epochs},user={user:g},item={item:g}"
         )
 
     def learn(self, training: Training) -> None:
@@ -87,15 +85,11 @@ def _sweep(
 ) -> tuple[NDArray[np.float64], ...]:
     """The users' biases and, by item, their residuals and (in the first sweep) their rows."""
     kept = _by_user(shard, rows)
-    starts, items, ratings, folds = (
-        kept[name].to_numpy() for name in ("starts", "items", "ratings", "folds")
-    )
+    starts, items, ratings, folds = (kept[name].to_numpy() for name in ("starts", "items", "ratings", "folds"))
     ids = kept["ids"].to_frame("item")
     item_biases = np.zeros(ids.height)
     if biases is not None:
-        item_biases = (
-            ids.join(biases, on="item", how="left", maintain_order="left")["__item"].fill_null(0).to_numpy()
-        )
+        item_biases = ids.join(biases, on="item", how="left", maintain_order="left")["__item"].fill_null(0).to_numpy()
     user_biases = np.empty(len(starts) - 1)
 
     def run(users: tuple[int, int]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -122,9 +116,7 @@ def _by_user(shard: Shard, rows: TrainingRows) -> Kept:
             "folds": np.empty_like(folds),
         }
         parallel(
-            lambda span: gather(
-                pairs.rows[span], ratings, folds, *(column[span] for column in found.values())
-            ),
+            lambda span: gather(pairs.rows[span], ratings, folds, *(column[span] for column in found.values())),
             spans(table.height, 1 << 20),
         )
         columns = {name: pl.Series(column) for name, column in (found | {"starts": pairs.starts}).items()}

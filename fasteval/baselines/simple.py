@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,9 +41,7 @@ class UserMean(Baseline):
     name, needs = "user-mean", ("user",)
 
     def _learn_users(self, shard: Shard, rows: TrainingRows) -> pl.LazyFrame:
-        return stats_by(rows.lazy(shard, "user_code"), "user_code").select(
-            "user_code", pl.col("mean").alias("__mean")
-        )
+        return stats_by(rows.lazy(shard, "user_code"), "user_code").select("user_code", pl.col("mean").alias("__mean"))
 
     def _prediction(self, spread: Spread) -> pl.Expr:
         return pl.col("__mean").fill_null(spread.mean)
@@ -61,7 +59,7 @@ class ItemMean(Baseline):
     def _item_table(self) -> pl.LazyFrame:
         return self._items.lazy().select("item", (pl.col("sum") / pl.col("n")).alias("__mean"))
 
-    _prediction = UserMean._prediction  # type: ignore[assignment]
+    _prediction = UserMean._prediction
 
 
 class _Drawn(Baseline):
@@ -71,11 +69,11 @@ class _Drawn(Baseline):
         self.seed = require_seed(seed)
 
     def _draw(self, purpose: Purpose, shape: Callable[[Any], Any]) -> pl.Expr:
-        def draw(columns: list[pl.Series]) -> pl.Series:
+        def draw(columns: Sequence[pl.Series]) -> pl.Series:
             users, items = columns
             return pl.Series(shape(pair_units(users, items, self.seed, purpose)))
 
-        return pl.map_batches(["user", "item"], draw, pl.Float64, is_elementwise=True)  # type: ignore[arg-type]
+        return pl.map_batches(["user", "item"], draw, pl.Float64, is_elementwise=True)
 
 
 class Random(_Drawn):

@@ -32,11 +32,7 @@ Models = str | Model | Sequence[str | Model] | Mapping[str, str | Model]
 
 def named_models(models: Models | None, seed: int) -> dict[str, Any]:
     entries: list[Any] = listed(models)
-    pairs = (
-        list(models.items())
-        if isinstance(models, Mapping)
-        else [(name_of(entry), entry) for entry in entries]
-    )
+    pairs = list(models.items()) if isinstance(models, Mapping) else [(name_of(entry), entry) for entry in entries]
     named: dict[str, Any] = {}
     for name, model in pairs:
         if name in named:
@@ -44,9 +40,7 @@ def named_models(models: Models | None, seed: int) -> dict[str, Any]:
         if isinstance(model, str):
             model = _parsed(model, seed)
         elif isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
-            raise UsageError(
-                f"A model is a name or an object with fit(train) and predict(test), not {model!r}."
-            )
+            raise UsageError(f"A model is a name or an object with fit(train) and predict(test), not {model!r}.")
         named[name] = copy.copy(model) if isinstance(model, Baseline) else model
     return named
 
@@ -62,10 +56,7 @@ def name_of(model: Any) -> str:
 
 def _parsed(spec: str, seed: int) -> Baseline:
     kind, colon, arguments = spec.partition(":")
-    plain = {
-        model.name: model
-        for model in (GlobalMean(), UserMean(), ItemMean(), Bias(), Random(seed), Normal(seed))
-    }
+    plain = {model.name: model for model in (GlobalMean(), UserMean(), ItemMean(), Bias(), Random(seed), Normal(seed))}
     if kind in plain and not colon:
         return plain[kind]
     try:
@@ -73,9 +64,8 @@ def _parsed(spec: str, seed: int) -> Baseline:
             return Constant(float(arguments))
         if kind == "bias":
             settings = dict(setting.replace(" ", "").split("=") for setting in arguments.split(","))
-            return Bias(
-                **{name: int(value) if name == "epochs" else float(value) for name, value in settings.items()}
-            )  # type: ignore[arg-type]
+            numbers: dict[str, Any] = {name: float(value) for name, value in settings.items()}
+            return Bias(**numbers | {"epochs": int(settings.get("epochs", 10))})
     except UsageError:
         raise
     except (TypeError, ValueError):

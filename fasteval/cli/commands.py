@@ -34,8 +34,7 @@ def _command(options: str, **arguments: tuple[Any, Any]) -> Callable[[Callable[.
     """Register a function that takes these arguments, and as keywords those options that were given."""
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [
-        inspect.Parameter(name, keyword, annotation=kind, default=how)
-        for name, (kind, how) in arguments.items()
+        inspect.Parameter(name, keyword, annotation=kind, default=how) for name, (kind, how) in arguments.items()
     ]
     for name in options.split():
         kind, metavar, text, flag = OPTIONS[name]
@@ -95,16 +94,12 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     pass
 
 
-@_command(
-    f"models {_SPLITS} top top_overall {_SCORES.removesuffix(' items')} save_predictions report {_OUTPUT}"
-)
+@_command(f"models {_SPLITS} top top_overall {_SCORES.removesuffix(' items')} save_predictions report {_OUTPUT}")
 def demo(**options: Any) -> Any:
     """Run evaluate on built-in synthetic ratings."""
     return fasteval.demo(**options)
@@ -138,9 +133,7 @@ def score(truth: str, predictions: list[str] | None = None, **options: Any) -> A
 @_command(
     f"k like gain train seed by require against tolerance report {_OUTPUT} score rank {_READING}",
     truth=_TRUTH,
-    recommendations=_argument(
-        list[str], "RECOMMENDATIONS...", "A FILE or NAME=FILE of user, item, and score or rank."
-    ),
+    recommendations=_argument(list[str], "RECOMMENDATIONS...", "A FILE or NAME=FILE of user, item, and score or rank."),
 )
 def rank(truth: str, recommendations: list[str], **options: Any) -> Any:
     """Score top-N lists."""

@@ -33,9 +33,7 @@ OPTIONS = {
     "folds": Option(int, "N", "For --split kfold (default 5)."),
     "at": Option(str, "DATE", "For --split time: test on ratings from this time on."),
     "last": Option(int, "N", "For --split last: test on each user's latest N (default 1)."),
-    "audit": Option(
-        bool, None, "Count test pairs that are in training, and training rows after the first test."
-    ),
+    "audit": Option(bool, None, "Count test pairs that are in training, and training rows after the first test."),
     "top": Option(int, "N", "Score only each user's N highest predictions."),
     "top_overall": Option(int, "N", "Score only the N highest predictions of all."),
     "missing": Option(str, "RULE", "For rows without a prediction: error (default), drop or fill."),
@@ -46,9 +44,7 @@ OPTIONS = {
     "like": Option(float, "RATING", "A rating of at least this counts as liked, or relevant."),
     "average": Option(str, "KIND", "For precision, recall and F1: weighted (default), macro or micro."),
     "by": Option(list[str], "SLICE", "Slice by user-activity, item-popularity, rating, month or a column."),
-    "require": Option(
-        list[str], "CONDITION", "Exit with 1 unless this holds: 'rmse<=0.9' or 'svd:rmse<=0.9'."
-    ),
+    "require": Option(list[str], "CONDITION", "Exit with 1 unless this holds: 'rmse<=0.9' or 'svd:rmse<=0.9'."),
     "against": Option(str, "FILE", "Exit with 1 if a model is worse than in this saved --json report."),
     "tolerance": Option(float, "X", "How much worse --against allows (default 0)."),
     "items": Option(str, "FILE", "A table of items and their titles."),
@@ -63,16 +59,12 @@ OPTIONS = {
     "item": _column("item"),
     "rating": _column("rating"),
     "timestamp": _column("time"),
-    "prediction": Option(
-        list[str], "COLUMN", "A prediction column, by name or position. Repeat for several."
-    ),
+    "prediction": Option(list[str], "COLUMN", "A prediction column, by name or position. Repeat for several."),
     "score": _column("score (highest first)"),
     "rank": _column("rank (lowest first)"),
     "separator": Option(str, "MARK", "Between fields, such as ';', '::' or tab."),
     "encoding": Option(str, "NAME", "Of text files (default utf-8)."),
-    "unrated": Option(
-        list[str], "VALUE", 'A code that means "not rated", such as 0 or -1. Repeat for several.'
-    ),
+    "unrated": Option(list[str], "VALUE", 'A code that means "not rated", such as 0 or -1. Repeat for several.'),
     "date_format": Option(str, "FORMAT", "How dates are spelt, such as %d/%m/%Y."),
     "memory": Option(str, "SIZE", "The memory budget, such as 2GB (default: half of what is available)."),
     "temp_dir": Option(str, "FOLDER", "Where rows go that do not fit in memory."),

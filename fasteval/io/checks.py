@@ -14,7 +14,7 @@ from fasteval.io.request import KEPT, PREDICTION, ReadOptions, Request, listed
 from fasteval.io.table import MISSING_WORDS, NUMBER, Batch, Table, shown
 
 MAX_MAGNITUDE = 1e100  # Squares, and the squares of their sums, must stay finite.
-_EXACT_INTEGERS = {pl.Float16: 2**11, pl.Float32: 2**24, pl.Float64: 2**53}
+_EXACT_INTEGERS: dict[object, int] = {pl.Float16: 2**11, pl.Float32: 2**24, pl.Float64: 2**53}
 
 
 @dataclass(frozen=True)
@@ -27,21 +27,21 @@ def is_number(column: str) -> bool:
     return column in ("rating", "score", "rank") or column.startswith(PREDICTION)
 
 
-def check(
-    batch: Batch, table: Table, columns: Mapping[str, str], request: Request, options: ReadOptions
-) -> Checked:
+def check(batch: Batch, table: Table, columns: Mapping[str, str], request: Request, options: ReadOptions) -> Checked:
     """Give the columns their roles' names and types, and leave out blank and unrated rows."""
     batch = _without_blanks(batch, table.has_header)
+    if batch.frame.is_empty():
+        return Checked(batch, 0)
     unrated = 0
     values: dict[str, pl.Series] = {}
     if "rating" in columns:
         rating = _ratings(batch, batch.frame[columns["rating"]], table, options)
         if unrated := rating.null_count():
             batch, rating = batch.only(rating.is_not_null()), rating.drop_nulls()
+        if rating.is_empty():
+            return Checked(batch, unrated)
         values["rating"] = rating
-    late = {
-        KEPT + name: name for name in batch.frame.columns if request.keep_all and name not in columns.values()
-    }
+    late = {KEPT + name: name for name in batch.frame.columns if request.keep_all and name not in columns.values()}
     for name, source in (dict(columns) | late).items():
         column = batch.frame[source]
         if name in ("user", "item"):
@@ -52,7 +52,7 @@ def check(
         elif name == "title":
             values[name] = column.cast(pl.String).str.strip_chars().replace("", None)
         elif name == "timestamp":
-            values[name] = column
+            values[name] = _kept(column, bool(table.sample)) if request.times == "as written" else column
         elif name != "rating":
             values[name] = _outputs(batch, column, name.partition(":")[0], table)
     frame = pl.DataFrame([column.alias(name).rechunk() for name, column in values.items()])
@@ -70,37 +70,25 @@ def _without_blanks(batch: Batch, has_header: bool) -> Batch:
             return batch
         text = column.str.strip_chars(" \t\ufeff") if column.dtype == pl.String else None
         blank = blank & (column.is_null() if text is None else text.fill_null("") == "")
-        header = header & (
-            text.fill_null("") == column.name.strip() if text is not None and has_header else False
-        )
+        header = header & (text.fill_null("") == column.name.strip() if text is not None and has_header else False)
     return batch.only(~dropped, int(dropped.sum())) if (dropped := blank | header).any() else batch
 
 
 def _ids(batch: Batch, column: pl.Series, role: str) -> pl.Series:
     if column.dtype.is_nested() or column.dtype == pl.Object:
-        raise InputError(
-            f"{batch.place(0)}: the {role} column {shown(column.name)} holds {column.dtype}, not ids."
-        )
-    if (limit := _EXACT_INTEGERS.get(column.dtype.base_type())) and (
-        long := column.fill_nan(0).abs() >= limit
-    ).any():  # type: ignore[call-overload]
-        raise batch.fault(
-            long, column, f"the {role} id {{}} is too long for a float to hold", "Store ids as text."
-        )
+        raise InputError(f"{batch.place(0)}: the {role} column {shown(column.name)} holds {column.dtype}, not ids.")
+    if (limit := _EXACT_INTEGERS.get(column.dtype.base_type())) and (long := column.fill_nan(0).abs() >= limit).any():
+        raise batch.fault(long, column, f"the {role} id {{}} is too long for a float to hold", "Store ids as text.")
     found = ids.canonical(column)
     if found.has_nulls():
-        raise batch.fault(
-            found.is_null(), column, f"the {role} id is empty", "Fill it in, or remove the row."
-        )
+        raise batch.fault(found.is_null(), column, f"the {role} id is empty", "Fill it in, or remove the row.")
     return found
 
 
 def _ratings(batch: Batch, column: pl.Series, table: Table, options: ReadOptions) -> pl.Series:
     """Null where the row is unrated."""
-    codes = [str(code).strip() for code in listed(options.get("unrated"))]  # type: ignore[arg-type,var-annotated]
-    remedy = (
-        'If it means "not rated", give it to --unrated. If the ratings are in another column, give --rating.'
-    )
+    codes = [str(code).strip() for code in listed(options.get("unrated"))]
+    remedy = 'If it means "not rated", give it to --unrated. If the ratings are in another column, give --rating.'
     ratings = _numbers(batch, column, "rating", table, [code.lower() for code in codes], remedy)
     if numbers := [float(code.replace(",", ".")) for code in codes if NUMBER.fullmatch(code)]:
         ratings = ratings.set(ratings.is_in(numbers).fill_null(False), None)
@@ -114,9 +102,7 @@ def _outputs(batch: Batch, column: pl.Series, role: str, table: Table) -> pl.Ser
     if role == "prediction":
         _is_tame(batch, numbers, column, role)
     elif len(numbers) and np.isnan(numbers.to_numpy().min()):
-        raise batch.fault(
-            numbers.is_nan(), column, f"the {role} is missing", "Fill it in, or remove the row."
-        )
+        raise batch.fault(numbers.is_nan(), column, f"the {role} is missing", "Fill it in, or remove the row.")
     return numbers
 
 
@@ -131,15 +117,11 @@ def _is_tame(batch: Batch, numbers: pl.Series, column: pl.Series, role: str) -> 
     return False
 
 
-def _numbers(
-    batch: Batch, column: pl.Series, role: str, table: Table, codes: list[str], remedy: str
-) -> pl.Series:
+def _numbers(batch: Batch, column: pl.Series, role: str, table: Table, codes: list[str], remedy: str) -> pl.Series:
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
         return column.cast(pl.Float64).rechunk()
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        raise InputError(
-            f"{batch.place(0)}: the {role} column {shown(column.name)} holds {column.dtype}. {remedy}"
-        )
+        raise InputError(f"{batch.place(0)}: the {role} column {shown(column.name)} holds {column.dtype}. {remedy}")
     text = column.cast(pl.String)
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.null_count() == text.null_count():

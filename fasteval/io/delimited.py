@@ -132,8 +132,7 @@ class _Reader:
             self.text.decoded(block.data, block.first_line)
         if not found & Found.IRREGULAR:
             typed = {
-                name: pl.String if kind == pl.Int64 and found & Found.PADDED else kind
-                for name, kind in wanted.items()
+                name: pl.String if kind == pl.Int64 and found & Found.PADDED else kind for name, kind in wanted.items()
             }
             for kinds in (typed, dict.fromkeys(wanted, pl.String)):
                 with contextlib.suppress(pl.exceptions.PolarsError):
@@ -190,9 +189,7 @@ class _Reader:
                     ignore_empty_lines=False,
                     invalid_row_handler=sort_out,
                 ),
-                csv.ConvertOptions(
-                    column_types=dict.fromkeys(wanted, pa.string()), include_columns=list(wanted)
-                ),
+                csv.ConvertOptions(column_types=dict.fromkeys(wanted, pa.string()), include_columns=list(wanted)),
             )
         except pa.ArrowInvalid:
             if not ragged:
@@ -222,9 +219,7 @@ class _Reader:
         item = pl.when(heads).then(line.str.strip_suffix(":")).forward_fill()
         lines = pl.read_lines(data).with_columns(item=item).with_row_index()
         rows = lines.filter(~heads & (line.str.strip_chars() != ""))
-        joined = (
-            rows.select(pl.concat_str("item", line, separator=",").str.join("\n")).item().encode() + b"\n"
-        )
+        joined = rows.select(pl.concat_str("item", line, separator=",").str.join("\n")).item().encode() + b"\n"
         if rows.is_empty():
             return Batch(pl.DataFrame(schema=wanted), str)
         try:
@@ -239,9 +234,7 @@ class _Reader:
 
 
 def _renumbered(message: str, name: str, lines: pl.Series, first_line: int) -> str:
-    return name + re.sub(
-        r"\d+", lambda row: str(first_line + lines[int(row[0])]), message.removeprefix(name), count=1
-    )
+    return name + re.sub(r"\d+", lambda row: str(first_line + lines[int(row[0])]), message.removeprefix(name), count=1)
 
 
 def _unix_lines(data: bytes) -> bytes:

@@ -78,18 +78,14 @@ class Opener:
             return open_frame(part.name, "Arrow", pl.read_ipc_stream(head + stream.read()))
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             data = path or head + stream.read()
-            archive = stack.enter_context(
-                zipfile.ZipFile(io.BytesIO(data) if isinstance(data, bytes) else data)
-            )
+            archive = stack.enter_context(zipfile.ZipFile(io.BytesIO(data) if isinstance(data, bytes) else data))
             if "xl/workbook.xml" not in archive.namelist():
                 return zip_members(part.name, archive)
             workbook = import_extra("fastexcel", "excel").read_excel(
                 data if isinstance(data, bytes) else data.read_bytes()
             )
             sheets = [
-                name
-                for name in workbook.sheet_names
-                if workbook.load_sheet(name, header_row=None, n_rows=1).width
+                name for name in workbook.sheet_names if workbook.load_sheet(name, header_row=None, n_rows=1).width
             ]
             return [replace(part, name=f"{part.name}/{name}", sheet=(workbook, name)) for name in sheets]
         text = Text(part.name, head, stream, self._options.get("encoding"))
@@ -118,9 +114,7 @@ class Opener:
         ]
         if others := [stem(part.name) for part in parts if part not in chosen]:
             more = f" and {len(others) - 5} more" * (len(others) > 5)
-            self._notes.append(
-                f"Read {main.name}, but not the other tables beside it: {', '.join(others[:5])}{more}."
-            )
+            self._notes.append(f"Read {main.name}, but not the other tables beside it: {', '.join(others[:5])}{more}.")
         return chosen
 
     def _header(self, part: Part) -> set[str] | None:

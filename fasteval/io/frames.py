@@ -17,17 +17,12 @@ BATCH_ROWS = 1 << 19
 FRAME = "data frame"
 
 
-def open_frame(
-    name: str, form: str, frame: pl.DataFrame | pl.LazyFrame, unit: str = "row", first: int = 1
-) -> Table:
+def open_frame(name: str, form: str, frame: pl.DataFrame | pl.LazyFrame, unit: str = "row", first: int = 1) -> Table:
     schema = frame.collect_schema()
 
     def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
         chosen, start = frame.select(pl.selectors.by_name(list(wanted))), first
-        lazy = isinstance(chosen, pl.LazyFrame)
-        for piece in (
-            chosen.collect_batches(chunk_size=BATCH_ROWS) if lazy else chosen.iter_slices(BATCH_ROWS)
-        ):  # type: ignore[union-attr]
+        for piece in _pieces(chosen):
             yield partial(Batch, piece, partial(_place, name, unit, start))
             start += piece.height
 
@@ -76,7 +71,7 @@ def _open_pandas(frame: Any) -> Table:
     def converted(name: str) -> pl.Series:
         column = frame.iloc[:, columns.index(name)]
         # An object column may mix 7 and "u7", which Arrow refuses.
-        return pl.from_pandas(column.astype("string") if column.dtype == object else column).alias(name)  # type: ignore[no-any-return]
+        return pl.Series(name, column.astype("string") if column.dtype == object else column, nan_to_null=True)
 
     def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
         return open_frame(FRAME, "pandas", pl.DataFrame(list(map(converted, wanted)))).tasks(wanted)
@@ -92,11 +87,15 @@ def open_sheet(name: str, workbook: Any, sheet: str, options: ReadOptions) -> Ta
     # Typed by every row, so that numbers keep their digits and a late text id is not lost.
     cells = load(skip_rows=layout.start, schema_sample_rows=None).to_polars()
     cells.columns = layout.columns + cells.columns[len(layout.columns) :]
-    table = open_frame(
-        name, "Excel", cells.select(pl.nth(range(len(layout.columns)))), first=layout.start + 1
-    )
+    table = open_frame(name, "Excel", cells.select(pl.nth(range(len(layout.columns)))), first=layout.start + 1)
     table.sample, table.has_header, table.skipped = layout.sample, layout.has_header, layout.skipped
     return table
+
+
+def _pieces(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    if isinstance(frame, pl.LazyFrame):
+        return frame.collect_batches(chunk_size=BATCH_ROWS)
+    return frame.iter_slices(BATCH_ROWS)
 
 
 def _place(name: str, unit: str, start: int, row: int) -> str:

@@ -66,9 +66,7 @@ def common_type(types: Iterable[pl.DataType]) -> pl.DataType:
     kinds = {kind for kind in types if kind != pl.Null} or {pl.String()}
     if len(kinds) == 1:
         return kinds.pop()
-    if all(
-        kind.is_integer() and kind.base_type() not in (pl.UInt64, pl.Int128, pl.UInt128) for kind in kinds
-    ):
+    if all(kind.is_integer() and kind.base_type() not in (pl.UInt64, pl.Int128, pl.UInt128) for kind in kinds):
         return pl.Int64()
     exact_as_floats = all(kind.is_float() or kind in (pl.Int8, pl.Int16, pl.Int32) for kind in kinds)
     return pl.Float64() if exact_as_floats else pl.String()

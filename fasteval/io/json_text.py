@@ -32,9 +32,7 @@ def open_json(text: Text) -> Table:
         keys = list({key: None for record in records for key in record})
 
         def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-            cells = [
-                pl.Series(key, [_cell(record.get(key)) for record in records], pl.String) for key in wanted
-            ]
+            cells = [pl.Series(key, [_cell(record.get(key)) for record in records], pl.String) for key in wanted]
             return open_frame(text.name, "", pl.DataFrame(cells), "object").tasks(wanted)
 
         return Table(text.name, "JSON", keys, tasks, _sample(keys, records[:SAMPLE_LINES]))
@@ -42,9 +40,7 @@ def open_json(text: Text) -> Table:
     lines = enumerate(text.first_lines(_JSON_SAMPLE_LINES), 1)
     records = [_record(text, line, number) for number, line in lines if line.strip()]
     keys = list({key: None for record in records for key in record})
-    table = Table(
-        text.name, "JSON Lines", keys, partial(_json_tasks, text), _sample(keys, records[:SAMPLE_LINES])
-    )
+    table = Table(text.name, "JSON Lines", keys, partial(_json_tasks, text), _sample(keys, records[:SAMPLE_LINES]))
     table.all_tasks = partial(_json_tasks, text, every_key=True)
     return table
 
@@ -59,9 +55,7 @@ def _json_tasks(text: Text, wanted: Wanted, every_key: bool = False) -> Iterator
         line += lines
 
 
-def _read_json_lines(
-    text: Text, block: bytes, first: int, lines: int, wanted: Wanted, every_key: bool
-) -> Batch:
+def _read_json_lines(text: Text, block: bytes, first: int, lines: int, wanted: Wanted, every_key: bool) -> Batch:
     def numbered() -> Iterator[tuple[int, bytes]]:
         return ((number, line) for number, line in zip(count(first), block.split(b"\n")) if line.strip())
 
@@ -71,13 +65,9 @@ def _read_json_lines(
     as_text = dict.fromkeys(wanted, pl.String)
     for schema in (wanted, as_text):
         with contextlib.suppress(pl.exceptions.PolarsError):
-            known = (
-                {"schema_overrides": schema, "infer_schema_length": None} if every_key else {"schema": schema}
-            )
-            frame = pl.read_ndjson(block, **known)  # type: ignore[arg-type]
-            frame = frame.with_columns(
-                pl.lit(None, pl.String).alias(key) for key in wanted if key not in frame
-            )
+            known = {"schema_overrides": schema, "infer_schema_length": None} if every_key else {"schema": schema}
+            frame = pl.read_ndjson(block, **known)
+            frame = frame.with_columns(pl.lit(None, pl.String).alias(key) for key in wanted if key not in frame)
             return Batch(frame, place, lines - frame.height)
     # Python's reader names the line at fault, and takes the NaN that Python's writer leaves.
     records = [_record(text, line, number) for number, line in numbered()]

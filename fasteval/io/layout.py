@@ -32,18 +32,14 @@ class Layout:
 def choose_separator(lines: Sequence[str], options: ReadOptions, insist: bool) -> tuple[str, Rows]:
     """The separator under which the lines most look like a table, and the lines cut by it."""
     text, given = "\n".join(lines), options.get("separator")
-    candidates = (
-        [given] if given and (insist or given in text) else [mark for mark in SEPARATORS if mark in text]
-    )
+    candidates = [given] if given and (insist or given in text) else [mark for mark in SEPARATORS if mark in text]
 
     def merit(cut: tuple[str, Rows]) -> tuple[int, bool, bool, float]:
         widths = Counter(len(row) for row in cut[1] if any(row))
         width, count = widths.most_common(1)[0] if widths else (0, 0)
         header = _header_line(cut[1], options)
         named = (
-            0
-            if header is None or (cut[0] == " " and len(cut[1][header]) != width)
-            else _named(cut[1][header], options)
+            0 if header is None or (cut[0] == " " and len(cut[1][header]) != width) else _named(cut[1][header], options)
         )
         return named, width > 2, width > 1, round(count / max(widths.total(), 1), 1)
 
@@ -71,16 +67,12 @@ def find_layout(name: str, rows: Rows, options: ReadOptions) -> Layout:
     check_width(name, width)
     if header is None:
         # Comments above the data, as SNAP and KONECT write them.
-        start = next(
-            (index for index in filled if len(rows[index]) == width or rows[index][0][:1] not in "#%"), 0
-        )
+        start = next((index for index in filled if len(rows[index]) == width or rows[index][0][:1] not in "#%"), 0)
         columns, skipped = [f"column {position}" for position in range(1, width + 1)], start
     else:
         columns = [cell.strip() for cell in rows[header]]
         if width > len(columns) and not any("".join(row[len(columns) : width]).strip() for row in below):
-            columns += [""] * (
-                width - len(columns)
-            )  # Every row ends in a separator, but the header does not.
+            columns += [""] * (width - len(columns))  # Every row ends in a separator, but the header does not.
         elif 0 < width < len(columns) and not any(columns[width:]):
             columns = columns[:width]
         # Sorting a file can move its header below some data, which must not be taken for a title.
@@ -88,9 +80,7 @@ def find_layout(name: str, rows: Rows, options: ReadOptions) -> Layout:
         start = next(alike, header + 1)
         skipped = min(start, header)
     columns = _distinct(columns)
-    data = [
-        row for index, row in enumerate(rows[start:], start) if len(row) == len(columns) and index != header
-    ]
+    data = [row for index, row in enumerate(rows[start:], start) if len(row) == len(columns) and index != header]
     sample = {column: [row[position] for row in data] for position, column in enumerate(columns)}
     return Layout(columns, header is not None, start, skipped, sample)
 
@@ -119,12 +109,10 @@ def _numbers(row: Sequence[str]) -> list[int]:
 
 def _is_unknown_header(first: Sequence[str], second: Sequence[str]) -> bool:
     # pandas names unnamed columns 0, 1, 2, and a dense matrix is headed by item ids.
-    counted = [cell for cell in first if cell] == [
-        str(number) for number in range(len(first) - (not first[0]))
-    ]
+    counted = [cell for cell in first if cell] == [str(number) for number in range(len(first) - (not first[0]))]
     if (counted and len(first) > 2) or not first[0] or "user" in names.roles_of(first[0]):
         return len(first) == len(second)
-    words = [cell for position, cell in enumerate(first) if position in _numbers(second)]
+    words = [cell for cell, below in zip(first, second, strict=False) if NUMBER.fullmatch(below.strip())]
     return (
         len(first) == len(second)
         and not _numbers(first)
@@ -133,14 +121,14 @@ def _is_unknown_header(first: Sequence[str], second: Sequence[str]) -> bool:
 
 
 def _alike(row: Sequence[str], data: Sequence[str]) -> bool:
-    return (
-        len(row) == len(data)
-        and all(cell.strip() for cell in row[:3])
-        and _numbers(row) == _numbers(data) != []
-    )
+    return len(row) == len(data) and all(cell.strip() for cell in row[:3]) and _numbers(row) == _numbers(data) != []
 
 
 def _distinct(columns: list[str]) -> list[str]:
     """Repeated names get trailing spaces, so that they still tie when roles are chosen."""
     seen: Counter[str] = Counter()
-    return [column + " " * (seen.update([column]) or seen[column] - 1) for column in columns]  # type: ignore[func-returns-value]
+    distinct = []
+    for column in columns:
+        distinct.append(column + " " * seen[column])
+        seen[column] += 1
+    return distinct

@@ -31,13 +31,10 @@ _TIERS = {
     "title": ("title movietitle booktitle itemtitle", "name titleeng originaltitle"),
 }
 _RANKS = {
-    role: {name: rank for rank, tier in enumerate(tiers) for name in tier.split()}
-    for role, tiers in _TIERS.items()
+    role: {name: rank for rank, tier in enumerate(tiers) for name in tier.split()} for role, tiers in _TIERS.items()
 }
 _PREDICTION_WORD = re.compile(r"pred(s|ict(ed|ions?)?)?|est(imated?)?|yhat|ypred|predictedrating|score")
-_BOOKKEEPING = re.compile(
-    r"|unnamed\d+|index|indexlevel\d+|level\d+|row(id|nr|number)?|c0|x|id|fold|rank|err(or)?"
-)
+_BOOKKEEPING = re.compile(r"|unnamed\d+|index|indexlevel\d+|level\d+|row(id|nr|number)?|c0|x|id|fold|rank|err(or)?")
 
 
 @lru_cache(maxsize=4096)
@@ -63,6 +60,4 @@ def is_prediction(name: str) -> bool:
 
 def is_bookkeeping(name: str) -> bool:
     """An index, a fold, or an error that was saved beside a prediction."""
-    return bool(
-        _BOOKKEEPING.fullmatch(plain(name)) or re.search(r"^error:|[_ ]err(or)?$", name, re.IGNORECASE)
-    )
+    return bool(_BOOKKEEPING.fullmatch(plain(name)) or re.search(r"^error:|[_ ]err(or)?$", name, re.IGNORECASE))

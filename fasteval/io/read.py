@@ -155,9 +155,7 @@ class Input:
         with reading(table.name):
             batch = task()
             if filled := [
-                pl.lit(value, pl.String).alias(key)
-                for key, value in constants.items()
-                if key in columns.values()
+                pl.lit(value, pl.String).alias(key) for key, value in constants.items() if key in columns.values()
             ]:
                 batch = replace(batch, frame=batch.frame.with_columns(filled))
             return check(batch, table, columns, self.request, self.options)
@@ -186,12 +184,8 @@ class Input:
         for name, source in columns.items():
             if source in table.columns or table.all_tasks:
                 written = self.request.exact_text and KEPT + source in columns
-                floats = (
-                    is_number(name) and not written and not any("," in cell for cell in table.cells(source))
-                )
-                kinds.setdefault(
-                    source, pl.Float64 if floats else pl.Int64 if table.is_integer(source) else pl.String
-                )
+                floats = is_number(name) and not written and not any("," in cell for cell in table.cells(source))
+                kinds.setdefault(source, pl.Float64 if floats else pl.Int64 if table.is_integer(source) else pl.String)
         return kinds
 
 

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypedDict, TypeVar
+from typing import Any, Literal, TypedDict
 
 from fasteval.errors import UsageError
 
 Column = str | int
-Value = TypeVar("Value")
 
 # Prefixes of the columns that `io` hands on beside user, item, rating and timestamp.
 PREDICTION = "prediction:"
@@ -52,11 +51,11 @@ class Request:
         return self.role in ("ratings", "truth")
 
 
-def listed(values: Value | Sequence[Value] | None) -> list[Value]:
+def listed(values: Any) -> list[Any]:
     """An option that may be repeated, given once, several times or not at all."""
     if values is None:
         return []
-    return list(values) if isinstance(values, Sequence) and not isinstance(values, str) else [values]  # type: ignore[list-item]
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
 
 
 def validated(options: ReadOptions) -> ReadOptions:
@@ -65,16 +64,12 @@ def validated(options: ReadOptions) -> ReadOptions:
     options = options.copy()
     if (separator := options.get("separator")) is not None:
         options["separator"] = separator = _SEPARATOR_NAMES.get(separator, separator)
-        if separator != "::" and (
-            len(separator.encode()) != 1 or separator in '"\r\n' or separator.isalnum()
-        ):
+        if separator != "::" and (len(separator.encode()) != 1 or separator in '"\r\n' or separator.isalnum()):
             raise UsageError(f'--separator is one ASCII mark, "::", "tab" or "space", not "{separator}".')
     if encoding := options.get("encoding"):
         try:
             "a".encode(encoding)
         except LookupError:
-            raise UsageError(
-                f'"{encoding}" is not an encoding. Try latin-1, cp1252, cp949 or utf-16.'
-            ) from None
+            raise UsageError(f'"{encoding}" is not an encoding. Try latin-1, cp1252, cp949 or utf-16.') from None
         options["encoding"] = None if codecs.lookup(encoding).name == "utf-8" else encoding
     return options

@@ -26,9 +26,7 @@ class Roles:
         self.columns: dict[str, str] = {}
         roles = (*request.required, *request.optional)
         # The user's own choices come first, so that no other role takes those columns by name.
-        self._given = {
-            role: found for role in (*_POSITIONS, "score", "rank") if (found := self._overrides(role))
-        }
+        self._given = {role: found for role in (*_POSITIONS, "score", "rank") if (found := self._overrides(role))}
         self._predictions = self._overrides("prediction") if "prediction" in roles else []
         self._taken = [column for found in (*self._given.values(), self._predictions) for column in found]
         if repeated := [column for column in self._taken if self._taken.count(column) > 1]:
@@ -36,9 +34,7 @@ class Roles:
 
         for role in roles:
             if role == "prediction":
-                self.columns |= {
-                    PREDICTION + name.removeprefix(PREDICTION): name for name in self._find_predictions()
-                }
+                self.columns |= {PREDICTION + name.removeprefix(PREDICTION): name for name in self._find_predictions()}
             elif role == "order":
                 self.columns |= self._find_order()
             elif (column := self._find(role)) is not None:
@@ -57,9 +53,7 @@ class Roles:
         alike = [column for column in columns if names.plain(column) == names.plain(str(wanted))]
         if isinstance(wanted, str) and (wanted in columns or len(alike) == 1):
             return wanted if wanted in columns else alike[0]
-        return (
-            columns[int(wanted) - 1] if str(wanted).isdecimal() and 0 < int(wanted) <= len(columns) else None
-        )
+        return columns[int(wanted) - 1] if str(wanted).isdecimal() and 0 < int(wanted) <= len(columns) else None
 
     def _overrides(self, role: str) -> list[str]:
         request, table = self._request, self._table
@@ -67,7 +61,7 @@ class Roles:
         is_ratings = request.role in ("ratings", "truth", "test", "train")
         if role in ("score", "rank") and not own:
             return []
-        wanted: list[Column] = listed(self._options.get(role))  # type: ignore[arg-type]
+        wanted: list[Column] = listed(self._options.get(role))
         if not is_ratings and role not in own:
             # A position describes the ratings. Another file may be laid out differently.
             by_position = not table.has_header and role in ("user", "item") and request.role != "items"
@@ -76,9 +70,7 @@ class Roles:
         if None in found and request.is_main:
             self._raise(f"has no column {shown(wanted[found.index(None)])} for --{role}. {self._listing()}")
         if wanted and role in own and not any(found):
-            self.notes.append(
-                f"{table.name} has no column {shown(wanted[0])}, so --{role} does not apply to it."
-            )
+            self.notes.append(f"{table.name} has no column {shown(wanted[0])}, so --{role} does not apply to it.")
         return [column for column in found if column is not None]
 
     def _find(self, role: str) -> str | None:
@@ -122,15 +114,10 @@ class Roles:
         if not all(NUMBER.fullmatch(cell) and abs(float(cell.replace(",", "."))) <= 10 for cell in cells):
             return False
         if table.has_header or len(table.columns) > 4:
-            return len(table.columns) > 3 and all(
-                table.is_numeric(c) or not table.cells(c) for c in table.columns[1:]
-            )
+            return len(table.columns) > 3 and all(table.is_numeric(c) or not table.cells(c) for c in table.columns[1:])
         # Three or four columns: only when the would-be ids are plainly not ids.
         pairs = list(zip(*(table.sample[column] for column in table.columns[:2]), strict=True))
-        return (
-            any(cell.endswith(".5") for pair in pairs for cell in pair)
-            or len(pairs) > 2 * len(set(pairs)) + 20
-        )
+        return any(cell.endswith(".5") for pair in pairs for cell in pair) or len(pairs) > 2 * len(set(pairs)) + 20
 
     def _others(self) -> list[str]:
         """The numeric columns that are no id, time or index."""
@@ -138,9 +125,7 @@ class Roles:
         used = {*self._taken, *self.columns.values()}
         if not table.has_header:
             times = [
-                c
-                for c in table.columns[3:]
-                if table.is_integer(c) and all(len(cell) > 8 for cell in table.cells(c))
+                c for c in table.columns[3:] if table.is_integer(c) and all(len(cell) > 8 for cell in table.cells(c))
             ]
             used |= set(times)
         return [
@@ -162,9 +147,7 @@ class Roles:
         ratings = [column for column in others if names.rank_for("rating", column) is not None]
         if named:
             if passed := [column for column in others if column not in named + ratings]:
-                self.notes.append(
-                    f"{self._table.name}: not scored: {_joined(passed)}. Add columns with --prediction."
-                )
+                self.notes.append(f"{self._table.name}: not scored: {_joined(passed)}. Add columns with --prediction.")
             return named
         models = [column for column in others if column not in ratings]
         if "rating" in self.columns and models:
@@ -213,15 +196,11 @@ class Roles:
     def _missing(self, role: str) -> InputError:
         table = self._table
         dense = table.has_header and role != "prediction" and self._is_dense()
-        dense = dense and not any(
-            names.roles_of(column) & {"item", "rating", "prediction"} for column in table.columns
-        )
+        dense = dense and not any(names.roles_of(column) & {"item", "rating", "prediction"} for column in table.columns)
         advice = 'Name one "title".' if role == "title" else f"Name it with --{role}."
         if len(table.columns) == 1:
             advice = "If the separator was not recognised, give --separator."
-        return InputError(
-            f"{table.name} has no {role} column. {self._listing()} {_DENSE if dense else advice}"
-        )
+        return InputError(f"{table.name} has no {role} column. {self._listing()} {_DENSE if dense else advice}")
 
     def _listing(self) -> str:
         columns = self._table.columns

@@ -19,9 +19,7 @@ from urllib.parse import unquote
 from fasteval.errors import FastevalError, InputError
 
 # Never data: hidden files, markers such as _SUCCESS, and the papers that ship with a dump.
-_NOT_DATA = re.compile(
-    r"(^|/)[._]|(^|/)(readme|licen[sc]e|checksums)[^/]*$|\.(md|md5|crc|pdf)$", re.IGNORECASE
-)
+_NOT_DATA = re.compile(r"(^|/)[._]|(^|/)(readme|licen[sc]e|checksums)[^/]*$|\.(md|md5|crc|pdf)$", re.IGNORECASE)
 _MAX_LAYERS = 3
 
 
@@ -42,9 +40,7 @@ def find_parts(source: str | os.PathLike[str]) -> tuple[list[Part], bool]:
     path = Path(name).expanduser()
     with reading(name):
         if name and path.is_dir():
-            files = (
-                Path(folder, file) for folder, _, files in os.walk(path, followlinks=True) for file in files
-            )
+            files = (Path(folder, file) for folder, _, files in os.walk(path, followlinks=True) for file in files)
             members = {file.relative_to(path).as_posix(): file for file in files}
             return [_file(members[member], member) for member in _data_members(name, list(members))], True
         if name and path.exists():
@@ -54,9 +50,7 @@ def find_parts(source: str | os.PathLike[str]) -> tuple[list[Part], bool]:
         return parts, False
     if "://" in name:
         raise InputError(f"{name} is an address, and fasteval reads local files only. Download it first.")
-    raise InputError(
-        f"{name}: no such file or folder" + (", and no file matches it." if "*" in name else ".")
-    )
+    raise InputError(f"{name}: no such file or folder" + (", and no file matches it." if "*" in name else "."))
 
 
 def zip_members(name: str, archive: zipfile.ZipFile) -> list[Part]:
@@ -90,13 +84,9 @@ def reading(name: str) -> Iterator[None]:
     except (FastevalError, MemoryError):
         raise
     except UnicodeError as error:
-        raise InputError(
-            f"{name} is not in the encoding it was read with ({error}). Check --encoding."
-        ) from error
+        raise InputError(f"{name} is not in the encoding it was read with ({error}). Check --encoding.") from error
     except (Exception, pl.exceptions.PanicException) as error:
-        reason = (
-            getattr(error, "strerror", None) or str(error).partition("\n")[0][:300] or type(error).__name__
-        )
+        reason = getattr(error, "strerror", None) or str(error).partition("\n")[0][:300] or type(error).__name__
         advice = "" if getattr(error, "errno", None) else " It may be damaged or cut short."
         raise InputError(f"{name} cannot be read: {reason.rstrip('.')}.{advice}") from error
 
@@ -108,7 +98,7 @@ def stem(name: str) -> str:
 
 
 def _file(path: Path, relative: str) -> Part:
-    return Part(str(path), partial(path.open, "rb"), path if path.is_file() else None, _partition(relative))
+    return Part(str(path), lambda: path.open("rb"), path if path.is_file() else None, _partition(relative))
 
 
 def _data_members(name: str, members: list[str]) -> list[str]:

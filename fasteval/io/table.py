@@ -25,17 +25,13 @@ class Batch:
     skipped: int = 0
 
     def only(self, kept: pl.Series, skipped: int = 0) -> Batch:
-        return Batch(
-            self.frame.filter(kept), lambda row: self.place(kept.arg_true()[row]), self.skipped + skipped
-        )
+        return Batch(self.frame.filter(kept), lambda row: self.place(kept.arg_true()[row]), self.skipped + skipped)
 
     def fault(self, bad: pl.Series, column: pl.Series, problem: str, remedy: str = "") -> InputError:
         """An error about the first bad row. `{}` in `problem` stands for its value."""
         row, count = bad.arg_true()[0], int(bad.sum())
         more = f" (at least {count:,} such rows)" if count > 1 else ""
-        return InputError(
-            f"{self.place(row)}: {problem.replace('{}', shown(column[row]))}{more}. {remedy}".strip()
-        )
+        return InputError(f"{self.place(row)}: {problem.replace('{}', shown(column[row]))}{more}. {remedy}".strip())
 
 
 # Tasks may run side by side.
@@ -61,9 +57,7 @@ class Table:
         check_width(self.name, len(self.columns))
 
     def cells(self, column: str) -> list[str]:
-        return [
-            cell.strip() for cell in self.sample.get(column, ()) if cell.strip().lower() not in MISSING_WORDS
-        ]
+        return [cell.strip() for cell in self.sample.get(column, ()) if cell.strip().lower() not in MISSING_WORDS]
 
     def is_numeric(self, column: str) -> bool:
         cells = self.cells(column)

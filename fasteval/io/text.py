@@ -34,9 +34,7 @@ class Text:
             self.head += more
             self.check_length(len(lines[-1]) if lines else 0, len(lines))
         # The last may be cut short.
-        return (
-            lines[:count] if len(lines) > count or len(self.head) < _HEAD_BYTES // 4 else lines[:-1] or lines
-        )
+        return lines[:count] if len(lines) > count or len(self.head) < _HEAD_BYTES // 4 else lines[:-1] or lines
 
     def blocks(self, start: int = 0) -> Iterator[bytes]:
         """From byte `start` of the head. Every block ends with a line end."""

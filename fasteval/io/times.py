@@ -157,9 +157,7 @@ def _from_text(text: pl.Series, day: str, exact: bool) -> pl.Series:
         first = text.filter(times.is_null()).head(1)
         if not exact and _parsed(first.str.replace(r"[ T]\d+:.*", ""), day).has_nulls():
             break
-        spelling = next(
-            (spelling for spelling in spellings if not _parsed(first, spelling).has_nulls()), None
-        )
+        spelling = next((spelling for spelling in spellings if not _parsed(first, spelling).has_nulls()), None)
         if spelling is None:
             break
         spellings.remove(spelling)
@@ -173,6 +171,4 @@ def _parsed(text: pl.Series, spelling: str) -> pl.Series:
         # "%Y" also takes two digits, and would put 01/02/03 in the year 1.
         return text.to_frame().lazy().select(pl.when(times >= _EARLIEST).then(times)).collect().to_series()
     except pl.exceptions.PolarsError as error:
-        raise UsageError(
-            f"--date-format {shown(spelling)} cannot be used: {str(error).splitlines()[0]}"
-        ) from None
+        raise UsageError(f"--date-format {shown(spelling)} cannot be used: {str(error).splitlines()[0]}") from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -50,9 +50,7 @@ class Outputs:
             if target.exists():
                 sources = (part.path for name in self._inputs for part in find_parts(name)[0])
                 if any(source and source.samefile(target) for source in sources):
-                    raise OutputError(
-                        f"{path} is an input of this run, and is never replaced. Choose another name."
-                    )
+                    raise OutputError(f"{path} is an input of this run, and is never replaced. Choose another name.")
                 if not target.is_file():
                     raise OutputError(f"{path} is a folder or a device. Name a file.")
                 if not self._force:
@@ -95,7 +93,10 @@ def streamed(frames: Iterator[pl.DataFrame], schema: Any) -> pl.LazyFrame:
     """Frames as a plan that can be written once, holding only a few of them at a time."""
     from polars.io.plugins import register_io_source
 
-    def source(columns: Sequence[str] | None, *_: object) -> Iterator[pl.DataFrame]:
-        return (frame if columns is None else frame.select(pl.selectors.by_name(columns)) for frame in frames)
+    def source(columns: list[str] | None, predicate: pl.Expr | None, *_: object) -> Iterator[pl.DataFrame]:
+        # Polars leaves the plan's filter and projection to its source.
+        for frame in frames:
+            kept = frame if predicate is None else frame.filter(predicate)
+            yield kept if columns is None else kept.select(pl.selectors.by_name(columns))
 
     return register_io_source(source, schema=schema)

@@ -37,11 +37,7 @@ def digests(rows: pl.DataFrame) -> dict[str, int]:
     """One for each column beside the user, so that runs which read different columns can be compared."""
     if "user" not in rows:
         return {"rating": digest(pl.zeros(rows.height, pl.Int32, eager=True), rows["rating"])}
-    return {
-        f"user,{column}": digest(rows["user"], rows[column])
-        for column in ("rating", "item")
-        if column in rows
-    }
+    return {f"user,{column}": digest(rows["user"], rows[column]) for column in ("rating", "item") if column in rows}
 
 
 def fingerprint(summed: Mapping[str, int]) -> dict[str, str]:

@@ -108,13 +108,9 @@ def _describe_shard(spread: Spread, std_width: float, shard: Shard) -> _Describe
     # Leaving a rating out of a mean of n moves its error by n / (n - 1). A lone rating falls back to everyone's.
     n, stds = pl.col("n").cast(pl.Float64), users["std"].drop_nulls().to_numpy()
     lone = ((pl.col("mean") - spread.mean) * (spread.n / max(spread.n - 1, 1))) ** 2
-    squares = users.select(
-        pl.when(n > 1).then((pl.col("std") * n) ** 2 / (n - 1)).otherwise(lone).sum()
-    ).item()
+    squares = users.select(pl.when(n > 1).then((pl.col("std") * n) ** 2 / (n - 1)).otherwise(lone).sum()).item()
     std_counts = np.bincount((stds / std_width + NOISE).astype(np.int64), minlength=_STD_BINS)
-    return _Described(
-        Totals(items, "item"), Totals(_sizes(users), "n"), pairs, float(stds.sum()), std_counts, squares
-    )
+    return _Described(Totals(items, "item"), Totals(_sizes(users), "n"), pairs, float(stds.sum()), std_counts, squares)
 
 
 def _sizes(table: pl.DataFrame) -> pl.DataFrame:
@@ -128,13 +124,8 @@ def _histogram(shards: Shards, survey: Survey, scale: RatingScale) -> list[dict[
     def of_shard(shard: Shard) -> Any:
         return sum(binned(values) for _, (values,) in aligned(shard["ratings"]["rating"]))
 
-    counts = (
-        binned(survey.values, survey.counts.sum(axis=1)) if survey.is_counted else shards.reduce(of_shard)
-    )
-    return [
-        {"rating": level, "count": int(count)}
-        for level, count in zip(scale.levels.tolist(), counts, strict=True)
-    ]
+    counts = binned(survey.values, survey.counts.sum(axis=1)) if survey.is_counted else shards.reduce(of_shard)
+    return [{"rating": level, "count": int(count)} for level, count in zip(scale.levels.tolist(), counts, strict=True)]
 
 
 def _distribution(sizes: pl.DataFrame) -> dict[str, Any]:
@@ -160,11 +151,5 @@ def _leave_one_out(spread: Spread, user_squares: float) -> dict[str, Any]:
         return {"global-mean": None, "user-mean": None, "better": None}
     everyone = math.sqrt(spread.squares / spread.n) * spread.n / (spread.n - 1)
     own = math.sqrt(user_squares / spread.n)
-    better = (
-        None
-        if math.isclose(own, everyone, abs_tol=1e-12)
-        else "user-mean"
-        if own < everyone
-        else "global-mean"
-    )
+    better = None if math.isclose(own, everyone, abs_tol=1e-12) else "user-mean" if own < everyone else "global-mean"
     return {"global-mean": everyone, "user-mean": own, "better": better}

@@ -70,9 +70,7 @@ def evaluate(
         choice = _Choice.of(top, top_overall, seed)
         slices, gates = slicings(listed(by), True), Gates(listed(require), against, tolerance)
         saving = save_predictions is not None
-        saved = (
-            (run.outputs.claim(save_predictions), format_of(save_predictions)) if save_predictions else None
-        )
+        saved = (run.outputs.claim(save_predictions), format_of(save_predictions)) if save_predictions else None
         audit, by_item, titles = (
             audit or test is not None,
             report is not None or items is not None,
@@ -98,9 +96,7 @@ def evaluate(
 
         row_bytes = 8 + working_bytes(chosen) + 60 * audit + 24 * ("last" in rule.kind)
         test_bytes = 48 + 24 * choice.is_some + 24 * len(chosen) * saving
-        share = (
-            1 if split == "kfold" else 0.5 if test is not None or at or split == "last" else min(test_size, 1)
-        )
+        share = 1 if split == "kfold" else 0.5 if test is not None or at or split == "last" else min(test_size, 1)
         shards = run.load(
             row_bytes + round(test_bytes * share), numbered=saving or (test is None and rule.by_row_order)
         )
@@ -113,9 +109,7 @@ def evaluate(
         survey = sides.survey(shards)
         if not models:
             chosen = extremes(survey.spread() if sides.folds > 1 else survey.without(TEST)) | chosen
-        scoring = Scoring(
-            survey.scale(scale), like, average, slices, by_item, sides.folds, not choice.is_some
-        )
+        scoring = Scoring(survey.scale(scale), like, average, slices, by_item, sides.folds, not choice.is_some)
         fits = Fits(shards, sides, survey, chosen, scoring)
         if top_overall is not None:
             choice = choice.with_cuts(shards.reduce(partial(choice.highest, fits)))
@@ -166,21 +160,14 @@ class _Choice:
     def highest(self, fits: Fits, shard: Shard) -> dict[str, Highest]:
         folds = fits.test_rows(shard)
         rows, count = pl.concat(folds), self.overall or 0
-        return {
-            one.name: lists.highest(rows, one.values, count, self.seed)
-            for one in fits.predictions(shard, folds)
-        }
+        return {one.name: lists.highest(rows, one.values, count, self.seed) for one in fits.predictions(shard, folds)}
 
     def with_cuts(self, highest: dict[str, Highest]) -> _Choice:
-        return _Choice(
-            self.each, self.overall, self.seed, {name: lists.Cut.of(top) for name, top in highest.items()}
-        )
+        return _Choice(self.each, self.overall, self.seed, {name: lists.Cut.of(top) for name, top in highest.items()})
 
     def applied(self, rows: pl.DataFrame, predicted: Predicted) -> Predicted:
         if self.each:
-            return predicted._replace(
-                kept=lists.top_of_each_user(rows, predicted.values, self.each, self.seed)
-            )
+            return predicted._replace(kept=lists.top_of_each_user(rows, predicted.values, self.each, self.seed))
         if self.cuts:
             return predicted._replace(kept=self.cuts[predicted.name].keeps(rows, predicted.values, self.seed))
         return predicted
@@ -201,18 +188,12 @@ def _score_shard(
 
 def _to_save(rows: pl.DataFrame, predictions: list[Predicted]) -> pl.DataFrame:
     """Under `--top`, the rows that some model was scored on, with null for the others."""
-    saved = rows.select(
-        column for column in (ROW, "user", "item", "rating", "timestamp", FOLD) if column in rows
-    )
+    saved = rows.select(column for column in (ROW, "user", "item", "rating", "timestamp", FOLD) if column in rows)
     saved = saved.cast({pl.Int32: pl.Int64}).with_columns(pl.selectors.by_name(FOLD, require_all=False) + 1)
     for name, values, _, kept in predictions:
         values = values if kept is None else values.set(~kept, None)
-        saved = saved.with_columns(
-            values.alias(PREDICTION + name), (values - rows["rating"]).alias(f"error:{name}")
-        )
+        saved = saved.with_columns(values.alias(PREDICTION + name), (values - rows["rating"]).alias(f"error:{name}"))
     masks = [one.kept for one in predictions if one.kept is not None]
     return (
-        saved.filter(pl.any_horizontal(mask.alias(str(index)) for index, mask in enumerate(masks)))
-        if masks
-        else saved
+        saved.filter(pl.any_horizontal(mask.alias(str(index)) for index, mask in enumerate(masks))) if masks else saved
     )

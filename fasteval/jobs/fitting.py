@@ -41,9 +41,7 @@ class Fits:
         self, shards: Shards, split: Split, survey: Survey, models: Mapping[str, Any], scoring: Scoring
     ) -> None:
         if has_own(models) and not shards.in_memory:
-            raise UsageError(
-                "A model of your own needs all rows in memory. Raise `memory`, or score its predictions."
-            )
+            raise UsageError("A model of your own needs all rows in memory. Raise `memory`, or score its predictions.")
         self._split, self._scoring = split, scoring
         self._fitted: dict[str, list[Any]] = {name: [] for name in models}
         self._items: list[pl.DataFrame | None] = []
@@ -64,12 +62,8 @@ class Fits:
         for fold, items in enumerate(self._items):
             rows = self._split.side(shard, fold, "user", *["item"] * scoring.by_item, test=True)
             training = TrainingRows(self._split, fold)
-            keys = {
-                SLICE + by.by: by.keys(rows, shard, training, items, scoring.scale) for by in scoring.slicings
-            }
-            folds.append(
-                rows.with_columns(**keys, **({FOLD: pl.lit(fold, pl.UInt8)} if scoring.folds > 1 else {}))
-            )
+            keys = {SLICE + by.by: by.keys(rows, shard, training, items, scoring.scale) for by in scoring.slicings}
+            folds.append(rows.with_columns(**keys, **({FOLD: pl.lit(fold, pl.UInt8)} if scoring.folds > 1 else {})))
         return folds
 
     def predictions(self, shard: Shard, folds: Sequence[pl.DataFrame]) -> Iterator[Predicted]:
@@ -80,9 +74,7 @@ class Fits:
                 yield Predicted(name, pl.concat(own))
                 continue
             plans = (
-                model.within(shard, TrainingRows(self._split, fold))
-                .plan(rows.lazy())
-                .select("prediction", COLD)
+                model.within(shard, TrainingRows(self._split, fold)).plan(rows.lazy()).select("prediction", COLD)
                 for fold, (model, rows) in enumerate(zip(fitted, folds, strict=True))
             )
             predicted = pl.concat(plan.collect() for plan in plans)
@@ -102,9 +94,7 @@ class Fits:
 
 
 def _for_users(rows: pl.DataFrame) -> pl.LazyFrame:
-    chosen = rows.lazy().select(
-        column for column in ("user", "item", "rating", "timestamp") if column in rows
-    )
+    chosen = rows.lazy().select(column for column in ("user", "item", "rating", "timestamp") if column in rows)
     times = pl.selectors.by_name("timestamp", require_all=False)
     return chosen.cast({pl.Int32: pl.Int64}).with_columns(times.cast(pl.Datetime("us")))
 
@@ -123,9 +113,7 @@ def _checked(name: str, result: Any, test: pl.DataFrame) -> pl.Series:
         values = theirs[column]
         missing, some = int(values.is_nan().sum()), ""
     elif len(pair) < 2:
-        raise InputError(
-            f"predict returned {theirs.height:,} values for {ours.height:,} test rows, without their ids."
-        )
+        raise InputError(f"predict returned {theirs.height:,} values for {ours.height:,} test rows, without their ids.")
     else:
         ((_, values, audit),) = matching.attach(shard, "truth", {name: matching.Supplied("own", column)}, ())
         missing, some = audit.missing, matching.examples(audit)

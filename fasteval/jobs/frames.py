@@ -88,18 +88,14 @@ def user_stats(ratings: Source, **options: Unpack[ReadOptions]) -> pl.LazyFrame:
     return _stats(ratings, "user", options)
 
 
-def item_stats(
-    ratings: Source, *, items: Source | None = None, **options: Unpack[ReadOptions]
-) -> pl.LazyFrame:
+def item_stats(ratings: Source, *, items: Source | None = None, **options: Unpack[ReadOptions]) -> pl.LazyFrame:
     """As `user_stats`, by item. With `items`, also `title`."""
     table = _stats(ratings, "item", options)
     return table if items is None else Titles(items, options).beside(table)
 
 
 def _stats(ratings: Source, key: str, options: ReadOptions) -> pl.LazyFrame:
-    return stats_by(
-        flagged_if_sorted(read_frame(ratings, Request("ratings", (key, "rating")), options), key), key
-    )
+    return stats_by(flagged_if_sorted(read_frame(ratings, Request("ratings", (key, "rating")), options), key), key)
 
 
 def _sides(ratings: Source, rule: SplitRule, options: ReadOptions) -> list[Sides]:

@@ -66,9 +66,7 @@ def rank(
 
         rated = ("rating",) if like is not None or gain == "rating" else ()
         kept = tuple(column for one in slices for column in one.keeps)
-        given = run.open(
-            "truth", truth, Request("truth", ("user", "item", *rated), () if rated else ("rating",), kept)
-        )
+        given = run.open("truth", truth, Request("truth", ("user", "item", *rated), () if rated else ("rating",), kept))
         files = named_sources(recommendations, "list")
         models = {name: f"list {index}" for index, (name, _, _) in enumerate(files)}
         if not models:
@@ -94,9 +92,7 @@ def rank(
                     "or give --like 4 to score it as a reranking of rated items."
                 )
             if not counts["unrated"]:
-                run.notes.append(
-                    f"{name} lists only rated items, so its figures are for a reranking of rated items."
-                )
+                run.notes.append(f"{name} lists only rated items, so its figures are for a reranking of rated items.")
         run.notes += _leading_zeros(found.items.frame["item"])
 
         document = run.document(
@@ -142,11 +138,7 @@ class _Ranker:
         if self.like is not None:
             gains = np.where(rows["rating"].to_numpy() >= self.like - NOISE, gains, 0.0)
         truth = grouped("truth", gains)
-        seen = (
-            grouped("train", None)
-            if catalogue == "train"
-            else Pairs(truth.rows[:0], np.zeros_like(truth.starts))
-        )
+        seen = grouped("train", None) if catalogue == "train" else Pairs(truth.rows[:0], np.zeros_like(truth.starts))
         known, relevant = np.diff(truth.starts) > 0, np.zeros(users.size, bool)
         relevant[rows["user_code"].to_numpy()[gains > 0]] = True
         scored, keys = np.flatnonzero(relevant), (ids.keys(users.ids), ids.keys(items.ids))
@@ -157,9 +149,7 @@ class _Ranker:
         for name, table in self.models.items():
             sign = 1 if "score" in shard[table] else -1
             offered = grouped(table, shard[table]["score"] if sign > 0 else -shard[table]["rank"])
-            result = score_lists(
-                offered, truth, seen, keys, (self.seed, int(ids.Purpose.TIES)), np.array(self.cutoffs)
-            )
+            result = score_lists(offered, truth, seen, keys, (self.seed, int(ids.Purpose.TIES)), np.array(self.cutoffs))
             if result.conflict >= 0:
                 raise InputError(
                     f"{name} lists {repeated_pair(shard, table, items, offered, result.conflict, sign)}. Keep one."
@@ -173,9 +163,7 @@ class _Ranker:
             del offered, result
 
         names = _figure_names(self.cutoffs)
-        moments = {
-            name: Moments.of([model[:, column] for model in figures]) for column, name in enumerate(names)
-        }
+        moments = {name: Moments.of([model[:, column] for model in figures]) for column, name in enumerate(names)}
         slices = {one.by: self._sliced(one, shard, rows, scored, figures) for one in self.slices}
         totals = Totals(pl.DataFrame(ranks), "item", "min")
         return _Ranked(len(scored), int(known.sum()), moments, lists, slices, totals, digests(rows))
@@ -201,9 +189,7 @@ def _figure_names(cutoffs: Sequence[int]) -> list[str]:
     return [f"{metric}@{cutoff}" for cutoff in cutoffs for metric in METRICS]
 
 
-def _figures(
-    found: _Ranked, cutoffs: Sequence[int], slices: Sequence[Slicing], has_train: bool
-) -> dict[str, Any]:
+def _figures(found: _Ranked, cutoffs: Sequence[int], slices: Sequence[Slicing], has_train: bool) -> dict[str, Any]:
     metric, names = f"ndcg@{cutoffs[-1]}", _figure_names(cutoffs)
     estimates = {
         figure: {name: moments.average(index) for index, name in enumerate(found.lists)}
@@ -215,9 +201,7 @@ def _figures(
     for index, (name, counts) in enumerate(found.lists.items()):
         model: dict[str, Any] = {"name": name, "users": found.scored}
         for figure in names:
-            model |= {figure: estimates[figure][name].value} | compared(
-                figure, name, estimates[figure], best, high=1.0
-            )
+            model |= {figure: estimates[figure][name].value} | compared(figure, name, estimates[figure], best, high=1.0)
         model |= {f"coverage@{cutoff}": (catalogue[f"list {index}"] <= cutoff).mean() for cutoff in cutoffs}
         model["lists"] = {key: counts[key] for key in ("rows", "missing", "duplicate")}
         model["lists"]["already_rated"] = counts["already_rated"] if has_train else None

@@ -71,32 +71,24 @@ class Run(ExitStack):
         return given
 
     def load(self, working_bytes: int, *, numbered: bool = False, shared: tuple[str, ...] = ()) -> Shards:
-        plan = Plan(
-            self.budget, self._arguments["temp_dir"], working_bytes, numbered, ("user", "item", *shared)
-        )
+        plan = Plan(self.budget, self._arguments["temp_dir"], working_bytes, numbered, ("user", "item", *shared))
         shards = load(self.inputs, plan, self)
         progress.announce(f"Working on {sum(given.counts.used for given in self.inputs.values()):,} rows")
         return shards
 
     def require_row_order(self, split: str) -> None:
         if any(is_spark(given.source) for given in self.inputs.values()):
-            raise UsageError(
-                f'The {split} split depends on row order, which Spark does not keep. Use split="hash".'
-            )
+            raise UsageError(f'The {split} split depends on row order, which Spark does not keep. Use split="hash".')
 
     def titles(self) -> Titles:
         titles = Titles(self._arguments["items"], self.options)
         if (size := bytes_held(titles.table)) > self.budget:
-            raise LimitError(
-                f"The --items table takes {size_text(size)}, more than the memory budget. Raise --memory."
-            )
+            raise LimitError(f"The --items table takes {size_text(size)}, more than the memory budget. Raise --memory.")
         return titles
 
     def rows(self, tables: list[str], train: int, test: int) -> dict[str, int]:
         counts = [self.inputs[table].counts for table in tables if table in self.inputs]
-        left_out = {
-            name: sum(getattr(count, name) for count in counts) for name in ("read", "unrated", "skipped")
-        }
+        left_out = {name: sum(getattr(count, name) for count in counts) for name in ("read", "unrated", "skipped")}
         return left_out | {"train": train, "test": test}
 
     def document(self, **parts: Any) -> dict[str, Any]:

@@ -78,9 +78,7 @@ def score(
         inline = not files and (not baselines or bool(options.get("prediction")))
         required = [role for role in ("user", "item", "timestamp") if role in keyed]
         on_columns = tuple(column.removeprefix(KEPT) for column in further if column != "timestamp")
-        optional = [
-            role for role in ("user", "item", *["timestamp"] * (train is not None)) if role not in required
-        ]
+        optional = [role for role in ("user", "item", *["timestamp"] * (train is not None)) if role not in required]
         request = Request(
             "truth",
             (*required, "rating", *["prediction"] * inline),
@@ -120,9 +118,7 @@ def score(
             **scoring.figures(scores, titles, joins),
         )
         if not document["models"][0]["n"]:
-            raise InputError(
-                "No row has a prediction from every model, so --missing drop leaves nothing to score."
-            )
+            raise InputError("No row has a prediction from every model, so --missing drop leaves nothing to score.")
         gates.apply(document, list(supplied or baselines))
         return run.finish(document)
 
@@ -160,9 +156,7 @@ class _Scorer:
 def _matched_on(on: str | Sequence[str]) -> list[str]:
     """The columns that are matched besides user and item."""
     given = [column.strip() for entry in listed(on) for column in entry.split(",")]
-    roles = [
-        min(names.roles_of(column) & {"user", "item", "timestamp"}, default=KEPT + column) for column in given
-    ]
+    roles = [min(names.roles_of(column) & {"user", "item", "timestamp"}, default=KEPT + column) for column in given]
     if not {"user", "item"} <= set(roles):
         raise UsageError("--on lists user, item and any further columns, such as user,item,timestamp.")
     return [role for role in dict.fromkeys(roles) if role not in ("user", "item")]
@@ -200,25 +194,17 @@ def _judged(
         causes = matching.explain(shards, "truth", name, supplied[name].table, audit)
         rows = audit.matched + audit.missing
         gap = f"{shown(name)} has no prediction for {audit.missing:,} of {rows:,} rows"
-        gap += f" (empty or NaN: {audit.not_a_number:,})" * bool(audit.not_a_number) + matching.examples(
-            audit
-        )
+        gap += f" (empty or NaN: {audit.not_a_number:,})" * bool(audit.not_a_number) + matching.examples(audit)
         if not audit.matched:
             faults += [f"Nothing matches: {gap}.", *causes]
         elif audit.missing and missing == "error":
             remedy = "Score the rows that all models share with --missing drop, or give --missing fill and --train."
             faults += [f"{gap}.", *causes, remedy]
         elif audit.missing:
-            fate = (
-                "They are left out for every model."
-                if fill is None
-                else f"They got the training mean, {fill:.4f}."
-            )
+            fate = "They are left out for every model." if fill is None else f"They got the training mean, {fill:.4f}."
             notes += [f"{gap}. {fate}", *causes]
         if audit.equal_to_truth == audit.matched:
-            notes.append(
-                f"{name} equals the truth on every row. If it is the truth, choose another with --prediction."
-            )
+            notes.append(f"{name} equals the truth on every row. If it is the truth, choose another with --prediction.")
     if faults:
         raise InputError(" ".join(reversed(dict.fromkeys(reversed(faults)))))
     return notes

@@ -73,9 +73,7 @@ class Scoring:
                 sums = _sums(scored, "user_code", shard.codes("user").size)
                 if present is None or not self.same_rows:
                     present = (
-                        np.flatnonzero(sums[:, _ROWS])
-                        if self.same_rows
-                        else np.unique(rows["user_code"].to_numpy())
+                        np.flatnonzero(sums[:, _ROWS]) if self.same_rows else np.unique(rows["user_code"].to_numpy())
                     )
                     counts.append(sums[:, _ROWS][present])
                 squares.append(sums[:, _SQUARES][present])
@@ -103,18 +101,11 @@ class Scoring:
         starts = [rows[FOLD].search_sorted(fold) for fold in range(self.folds)]
         return [rows[start:stop] for start, stop in zip(starts, [*starts[1:], rows.height], strict=True)]
 
-    def figures(
-        self, scores: Scores, titles: Titles, joins: Mapping[str, Any] | None = None
-    ) -> dict[str, Any]:
+    def figures(self, scores: Scores, titles: Titles, joins: Mapping[str, Any] | None = None) -> dict[str, Any]:
         pooled = {
-            name: sum(model.tallies.values(), Tally()).figures(self.average)
-            for name, model in scores.models.items()
+            name: sum(model.tallies.values(), Tally()).figures(self.average) for name, model in scores.models.items()
         }
-        best = (
-            best_of({name: found["rmse"] for name, found in pooled.items()}, lowest=True)
-            if self.same_rows
-            else None
-        )
+        best = best_of({name: found["rmse"] for name, found in pooled.items()}, lowest=True) if self.same_rows else None
         estimates = {
             name: scores.users.root_ratio(index, len(pooled) + (0 if self.same_rows else index))
             for index, name in enumerate(pooled)
@@ -144,7 +135,7 @@ class Scoring:
         return {"metric": "rmse", "best": best, "models": models}
 
     def _fold_figures(self, model: ModelScores) -> dict[str, Any]:
-        folds = [
+        folds: list[dict[str, Any]] = [
             {"fold": fold + 1, "cold": model.cold and model.cold[fold]} | tally.figures(self.average)
             for fold, tally in sorted(model.tallies.items())
         ]
@@ -154,9 +145,7 @@ class Scoring:
 
 def _sums(rows: pl.DataFrame, codes: str, groups: int) -> Any:
     return (
-        group_errors(rows["rating"], rows["prediction"], rows[codes], groups)
-        if rows.height
-        else np.zeros((groups, 4))
+        group_errors(rows["rating"], rows["prediction"], rows[codes], groups) if rows.height else np.zeros((groups, 4))
     )
 
 
@@ -167,9 +156,7 @@ def _by_key(sums: Any, keys: pl.Series) -> dict[Any, Any]:
 def _by_item(rows: pl.DataFrame, shard: Shard) -> Totals:
     items = shard.codes("item").ids
     sums = _sums(rows, "item_code", len(items))
-    table = pl.DataFrame(
-        {"item": items, "n": sums[:, _ROWS], "errors": sums[:, _ERRORS], "squares": sums[:, _SQUARES]}
-    )
+    table = pl.DataFrame({"item": items, "n": sums[:, _ROWS], "errors": sums[:, _ERRORS], "squares": sums[:, _SQUARES]})
     return Totals(table.filter(pl.col("n") > 0), "item")
 
 

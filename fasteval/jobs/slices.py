@@ -49,16 +49,8 @@ class Slicing:
         """A key for each row, which `name` turns into words."""
         if self.by in BY_TRAINING:
             key = "item" if self.by == "item-popularity" else "user_code"
-            counts = (
-                items.lazy()
-                if items is not None and key == "item"
-                else stats_by(training.lazy(shard, key), key)
-            )
-            joined = (
-                rows.lazy()
-                .select(key)
-                .join(counts.select(key, "n"), on=key, how="left", maintain_order="left")
-            )
+            counts = items.lazy() if items is not None and key == "item" else stats_by(training.lazy(shard, key), key)
+            joined = rows.lazy().select(key).join(counts.select(key, "n"), on=key, how="left", maintain_order="left")
             reached = [(pl.col("n").fill_null(0) >= edge).cast(pl.Int32) for edge in _COUNT_EDGES]
             return joined.select(pl.sum_horizontal(reached)).collect().to_series()
         if self.by == "rating" and scale is not None:

@@ -47,9 +47,7 @@ def split(
             raise UsageError(f'--format is parquet or csv, not "{format}".')
         if Path(out).is_file():
             raise OutputError(f"--out names a folder, but {out} is a file.")
-        folders = (
-            [Path(out, f"fold-{fold + 1}") for fold in range(folds)] if split == "kfold" else [Path(out)]
-        )
+        folders = [Path(out, f"fold-{fold + 1}") for fold in range(folds)] if split == "kfold" else [Path(out)]
         files = {
             (fold, side): folder / f"{side}.{format}"
             for fold, folder in enumerate(folders)
@@ -75,20 +73,14 @@ def split(
         levels = survey.scale(scale)
 
         def collect(shard: Shard) -> None:
-            originals = shard["ratings"].select(
-                pl.selectors.starts_with(KEPT), *[ROW] * (ROW in shard["ratings"])
-            )
+            originals = shard["ratings"].select(pl.selectors.starts_with(KEPT), *[ROW] * (ROW in shard["ratings"]))
             collector.add(originals.with_columns(sides.labels(shard, "ratings")))
 
         shards.reduce(collect)
         outputs = []
         for (fold, side), path in files.items():
             progress.announce(f"Writing {path}")
-            rows = (
-                collector.rows()
-                .filter(pl.col(FOLD) == fold if side == "test" else pl.col(FOLD) != fold)
-                .drop(FOLD)
-            )
+            rows = collector.rows().filter(pl.col(FOLD) == fold if side == "test" else pl.col(FOLD) != fold).drop(FOLD)
             with writing(path):
                 write_table(
                     rows.rename(_written_names(given.columns, given.has_header, rows)),

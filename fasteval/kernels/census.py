@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasteval.kernels.intrinsics import bytes_below, bytes_equal, lowest_bit, popcount
+from fasteval.kernels.bits import bytes_below, bytes_equal, lowest_bit, popcount
 from fasteval.kernels.jit import In, kernel
 
 _QUOTED, _STRAY_QUOTE, _RAGGED, _LONE_CR, _PADDED, _NON_ASCII = (1 << bit for bit in range(6))

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasteval.kernels.hashing import GOLDEN
-from fasteval.kernels.intrinsics import prefetch
 from fasteval.kernels.jit import In, Out, kernel
+from fasteval.kernels.machine import prefetch
 
 _AHEAD = 12
 
@@ -47,13 +47,11 @@ class Dictionary:
 
 
 @kernel
-def _insert(
-    keys: In, codes: Out, slots: Out, entries: Out, size: int, base: int, shift: int
-) -> tuple[int, int]:
+def _insert(keys: In, codes: Out, slots: Out, entries: Out, size: int, base: int, shift: int) -> tuple[int, int]:
     """Stops early when `entries` is full. A slot holds a key and its code plus one."""
     for row in range(len(keys)):
         ahead = keys[min(row + _AHEAD, len(keys) - 1)]
-        prefetch(slots, 2 * np.int64(np.uint64(ahead) * GOLDEN >> np.uint64(shift)))
+        prefetch(slots, np.uint64(2) * (np.uint64(ahead) * GOLDEN >> np.uint64(shift)))
         key = keys[row]
         slot = np.int64(np.uint64(key) * GOLDEN >> np.uint64(shift))
         while slots[slot, 1] and slots[slot, 0] != key:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fasteval.kernels.intrinsics import load_word
+from fasteval.kernels.bits import load_word
 from fasteval.kernels.jit import In, Out, kernel, step
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)

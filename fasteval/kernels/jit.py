@@ -44,10 +44,7 @@ def kernel(function: Function) -> Function:
     if not (numba.config.DISABLE_JIT or numba.config.BOUNDSCHECK):
         with contextlib.suppress(RuntimeError):  # No folder is writable, so each process compiles.
             compiled._cache = _Cache(function)
-    kinds = [
-        function.__annotations__[name]
-        for name in function.__code__.co_varnames[: function.__code__.co_argcount]
-    ]
+    kinds = [function.__annotations__[name] for name in function.__code__.co_varnames[: function.__code__.co_argcount]]
     inputs = [position for position, kind in enumerate(kinds) if kind in ("In", "In | None")]
 
     @functools.wraps(function)

@@ -22,14 +22,12 @@ def add_run(values: Out, index: Any, amounts: tuple[float, ...]) -> None:
         values[int(index) + offset] += amount
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.gep(
-        context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]]
-    )
+def element_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]])
 
 
 def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+    address = builder.bitcast(element_address(context, builder, signature, arguments), cgutils.voidptr_t)
     shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
     instruction = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
     reading, keep_near, data = map(cgutils.int32_t, (0, 3, 1))
@@ -47,7 +45,7 @@ def _emit_add_run(context: Any, builder: Any, signature: Any, arguments: Any) ->
     amounts = vector(ir.Undefined)
     for lane, amount in enumerate(cgutils.unpack_tuple(builder, arguments[2])):
         amounts = builder.insert_element(amounts, amount, cgutils.int32_t(lane))
-    address = builder.bitcast(_address(context, builder, signature, arguments), vector.as_pointer())
+    address = builder.bitcast(element_address(context, builder, signature, arguments), vector.as_pointer())
     builder.store(builder.fadd(builder.load(address, align=8, typ=vector), amounts), address, align=8)
     return context.get_dummy_value()
 

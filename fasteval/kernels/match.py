@@ -37,9 +37,7 @@ def match(wanted: Pairs, offered: Pairs, ranges: Ranges) -> Matches:
             theirs = offered.rows[offered.starts[index] : offered.starts[index + 1]]
             ours = wanted.rows[wanted.starts[index] : wanted.starts[index + 1]]
             bits = (len(theirs) * _SLOTS_A_ROW + 1).bit_length()
-            *sums, conflict = _match(
-                ours, theirs, theirs.view(np.float64), slots[: 1 << bits], 64 - bits, uses, values
-            )
+            *sums, conflict = _match(ours, theirs, theirs.view(np.float64), slots[: 1 << bits], 64 - bits, uses, values)
             counts.append((*sums, conflict if conflict < 0 else offered.starts[index] + conflict))
         return _combined(counts)
 
@@ -61,9 +59,7 @@ def _find(key: int, offered: In, slots: Out, shift: int) -> np.uint64:
 
 
 @kernel
-def _match(
-    wanted: In, offered: In, numbers: In, slots: Out, shift: int, uses: Out, values: Out
-) -> tuple[int, ...]:
+def _match(wanted: In, offered: In, numbers: In, slots: Out, shift: int, uses: Out, values: Out) -> tuple[int, ...]:
     """`uses` counts how often the pair that first appears at each row is offered, and wanted."""
     found = distinct = extra = duplicate = 0
     conflict = -1

@@ -45,9 +45,7 @@ def score_lists(
     discounts = 1 / np.log2(np.arange(depth) + 2)
     bounds = balanced(lists.starts)
     best_ranks = np.full((len(bounds) - 1, items), UNLISTED, np.int32)
-    tables = [
-        part for pairs in (lists, truth) for part in (pairs.starts, pairs.rows, pairs.rows.view(np.float64))
-    ]
+    tables = [part for pairs in (lists, truth) for part in (pairs.starts, pairs.rows, pairs.rows.view(np.float64))]
 
     def run(thread: int) -> tuple[int, ...]:
         scratch = (

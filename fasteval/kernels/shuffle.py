@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasteval.kernels.intrinsics import prefetch
 from fasteval.kernels.jit import In, Out, kernel, step
+from fasteval.kernels.machine import prefetch
 from fasteval.kernels.threads import parallel, pipeline, spans
 
 MAX_ROWS = 2**32 - 1  # Beyond this, NumPy draws differently.
@@ -41,10 +41,7 @@ class ShuffledFolds:
         state = np.zeros(2 * _WORDS + 1, np.uint32)
         _seed(state, seed)
         # Swaps inside the first piece change no label.
-        blocks = [
-            (self.rows - 1 - span.start, span.stop - span.start)
-            for span in spans(self.rows - sizes[0], _BLOCK)
-        ]
+        blocks = [(self.rows - 1 - span.start, span.stop - span.start) for span in spans(self.rows - sizes[0], _BLOCK)]
         states = []
         for top, count in blocks:
             states.append(state.copy())
@@ -87,7 +84,7 @@ def _twisted(high: Any, low: Any, far: Any) -> Any:
 @kernel
 def _draw(state: Out, top: int, draws: Out) -> None:
     """The swap targets for positions top, top - 1, ..., by masked rejection."""
-    used, made = np.int64(state[2 * _WORDS]), 0
+    used, made = state[2 * _WORDS] + 0, 0
     while made < len(draws):
         if used == _WORDS:
             for index in range(_WORDS - _TWIST):
@@ -121,7 +118,7 @@ def _undo_swaps(draws: In, top: int, ends: In, bits: int, packed: Out) -> None:
     width = np.uint64(bits)
     mask = np.uint64((1 << bits) - 1)
     for index in range(len(draws) - 1, -1, -1):
-        prefetch(packed, np.int64(draws[np.uint64(max(index - _AHEAD, 0))]) * bits >> 6)
+        prefetch(packed, draws[np.uint64(max(index - _AHEAD, 0))] * width >> np.uint64(6))
         while top - index >= ends[fold]:
             fold += 1
         # No earlier step has touched this position, so its label is still its own fold.

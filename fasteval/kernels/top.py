@@ -12,9 +12,7 @@ from fasteval.kernels.jit import In, Out, kernel, step
 from fasteval.kernels.threads import balanced, parallel
 
 
-def top_rows(
-    users: Any, scores: Any, ties: Any, user_count: int, limit: int, spare: bool
-) -> NDArray[np.bool_]:
+def top_rows(users: Any, scores: Any, ties: Any, user_count: int, limit: int, spare: bool) -> NDArray[np.bool_]:
     """Mark each user's `limit` highest rows. With `spare`, a user who has no more than that gets none."""
     pieces = aligned(users, scores, ties, size=1 << 20)
     counts = np.zeros(user_count, np.int64)
@@ -45,7 +43,8 @@ def below(heap: Out, at: int, score: float, tie: float) -> Any:
 @step
 def replace_lowest(heap: Out, base: int, size: int, score: float, tie: float, payload: float) -> None:
     at = 0
-    while (child := 2 * at + 1) < size:
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
         if child + 1 < size:
             left = np.uint64(base + child)
             child += below(heap, base + child + 1, heap[left, 0], heap[left, 1])

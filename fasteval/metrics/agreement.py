@@ -42,9 +42,7 @@ def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_w
     return right / total
 
 
-def balanced_accuracy_score(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False
-) -> float:
+def balanced_accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False) -> float:
     """The mean recall of the true classes. `adjusted` rescales it so that guessing scores 0."""
     margins = count_pairs(y_true, y_pred, sample_weight).margins()
     if not margins.support.all():
@@ -70,9 +68,7 @@ def cohen_kappa_score(
     score = kappa(count_pairs(y1, y2, sample_weight, ("y1", "y2")).matrix(chosen_labels(labels)), weights)
     if not math.isnan(score):
         return score
-    warn_undefined(
-        f"Kappa is undefined when fewer than two labels have rows, so it is {replace_undefined_by}."
-    )
+    warn_undefined(f"Kappa is undefined when fewer than two labels have rows, so it is {replace_undefined_by}.")
     return replace_undefined_by
 
 

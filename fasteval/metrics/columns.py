@@ -64,8 +64,7 @@ def _no_column(values: Any, name: str) -> InputError:
 
 def several(name: str, found: str) -> InputError:
     return InputError(
-        f"{name} has {found}, but multi-output and multi-label input is not supported. "
-        "Score one column at a time."
+        f"{name} has {found}, but multi-output and multi-label input is not supported. Score one column at a time."
     )
 
 

@@ -151,9 +151,7 @@ def classification_report(
 
     if not output_dict:
         first = [] if accuracy is None else [("accuracy", (None, None, accuracy, total))]
-        return _table(
-            [classes, [*first, *averages.items()]], max(digits, *map(len, [*names, *averages])), digits
-        )
+        return _table([classes, [*first, *averages.items()]], max(digits, *map(len, [*names, *averages])), digits)
     report: dict[str, Any] = {name: _entry(row) for name, row in classes}
     if accuracy is not None:
         report["accuracy"] = accuracy
@@ -193,23 +191,15 @@ def _margins(pairs: Pairs, labels: Any, pos_label: Any, average: str | None) -> 
     elif pos_label not in (None, 1):
         warn(f'pos_label={pos_label!r} only applies to average="binary". For one class, give it as labels.')
     if wanted and average != "binary" and isinstance(wanted[0], str) != isinstance(pairs.labels[0], str):
-        raise InputError(
-            f"labels holds {wanted[0]!r}, but the data's are of another type: {pairs.labels[0]!r}."
-        )
+        raise InputError(f"labels holds {wanted[0]!r}, but the data's are of another type: {pairs.labels[0]!r}.")
     return pairs.margins().select(positions(wanted, pairs.labels)) if wanted else pairs.margins()
 
 
-def _score(
-    margins: Margins, beta: float, average: str | None, zero_division: Any, quiet: bool = False
-) -> Any:
-    if zero_division not in ("warn", 0, 1) and not (
-        isinstance(zero_division, Real) and math.isnan(zero_division)
-    ):
+def _score(margins: Margins, beta: float, average: str | None, zero_division: Any, quiet: bool = False) -> Any:
+    if zero_division not in ("warn", 0, 1) and not (isinstance(zero_division, Real) and math.isnan(zero_division)):
         raise UsageError(f'zero_division must be "warn", 0, 1 or NaN, not {zero_division!r}.')
     score = margins.score(beta, average, 0.0 if zero_division == "warn" else zero_division)
     if zero_division == "warn" and not quiet and not margins.fraction(beta, average)[1].all():
-        reason = _UNDEFINED.get(
-            beta, "The F-score is undefined for a label that is neither true nor predicted"
-        )
+        reason = _UNDEFINED.get(beta, "The F-score is undefined for a label that is neither true nor predicted")
         warn_undefined(f"{reason}, and counts as 0. To choose the value, set zero_division.")
     return score

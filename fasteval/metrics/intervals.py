@@ -39,9 +39,7 @@ class Moments:
             return self if self.count else other
         count, gap = self.count + other.count, other.mean - self.mean
         between = np.outer(gap, gap) * (self.count * other.count / count)
-        return Moments(
-            count, self.mean + gap * (other.count / count), self.products + other.products + between
-        )
+        return Moments(count, self.mean + gap * (other.count / count), self.products + other.products + between)
 
     def average(self, column: int) -> Estimate:
         gradient = np.zeros_like(self.mean)
@@ -90,6 +88,4 @@ def t_quantile(degrees: int) -> float:
         (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
         (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
     )
-    return _FEW_DEGREES.get(degrees) or sum(
-        term / float(degrees) ** power for power, term in enumerate(terms)
-    )
+    return _FEW_DEGREES.get(degrees) or sum(term / float(degrees) ** power for power, term in enumerate(terms))

@@ -40,9 +40,7 @@ class Counts:
         return cls(np.zeros(shape), np.zeros(shape, np.bool_), np.zeros(shape))
 
     def __add__(self, other: Counts) -> Counts:
-        return Counts(
-            self.matrix + other.matrix, self.seen | other.seen, self.predictions + other.predictions
-        )
+        return Counts(self.matrix + other.matrix, self.seen | other.seen, self.predictions + other.predictions)
 
     def occurring(self) -> NDArray[np.intp]:
         """The classes that occur in truth or prediction."""

@@ -206,9 +206,7 @@ class Tally:
                 "kappa": _plain(self.kappa),
                 "labels": by_class["label"],
                 "confusion": self.confusion.tolist(),
-                "classes": [
-                    dict(zip(by_class, row, strict=True)) for row in zip(*by_class.values(), strict=True)
-                ],
+                "classes": [dict(zip(by_class, row, strict=True)) for row in zip(*by_class.values(), strict=True)],
             }
         if self.like is not None:
             margins = Margins.of(self.like_confusion)

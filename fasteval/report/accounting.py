@@ -76,9 +76,7 @@ def outputs(document: Document) -> Section:
 
 
 def checks(document: Document) -> Section | None:
-    pairs = [
-        ("passed" if check["passed"] else "FAILED", check["message"]) for check in document.get("checks", [])
-    ]
+    pairs = [("passed" if check["passed"] else "FAILED", check["message"]) for check in document.get("checks", [])]
     return Section("Checks", [Facts(pairs)]) if pairs else None
 
 

@@ -28,9 +28,7 @@ def standings(document: Document) -> list[Model]:
     if best is None:
         return list(models)
     sign = 1 if metric == "rmse" else -1
-    return sorted(
-        models, key=lambda model: (model["name"] != best, model[metric] is None, sign * (model[metric] or 0))
-    )
+    return sorted(models, key=lambda model: (model["name"] != best, model[metric] is None, sign * (model[metric] or 0)))
 
 
 def verdict(model: Model, metric: str) -> str:

@@ -92,9 +92,7 @@ def _any(models: list[Model], key: str) -> bool:
 
 def at_cutoff(document: Document, k: int) -> Table:
     models = standings(document)
-    columns = {
-        metric_name(name): [figure(model.get(f"{name}@{k}")) for model in models] for name in LIST_METRICS
-    }
+    columns = {metric_name(name): [figure(model.get(f"{name}@{k}")) for model in models] for name in LIST_METRICS}
     return by_model(document, columns)
 
 
@@ -141,8 +139,7 @@ def slices(document: Document) -> Iterator[Section]:
             found.setdefault(entry["by"], {}).setdefault(label, {})[model["name"]] = entry
     for by, groups in found.items():
         series = {
-            model["name"]: [group.get(model["name"], {}).get(metric) for group in groups.values()]
-            for model in models
+            model["name"]: [group.get(model["name"], {}).get(metric) for group in groups.values()] for model in models
         }
         # Under --top each model has rows of its own, so a slice's size is a range.
         sizes = [[entry[size] for entry in group.values()] for group in groups.values()]

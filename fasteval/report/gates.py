@@ -24,9 +24,7 @@ _OPERATORS = {
     "<": operator.lt,
     ">": operator.gt,
 }
-_CONDITION = re.compile(
-    r"(?:(.+):)?\s*([\w@.-]+)\s*(<=|>=|==|=|<|>)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)", re.I
-)
+_CONDITION = re.compile(r"(?:(.+):)?\s*([\w@.-]+)\s*(<=|>=|==|=|<|>)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)", re.I)
 _ROUNDING = 1e-12  # Two runs of one job agree to this, and no closer.
 
 
@@ -59,9 +57,7 @@ class Gates:
         if tolerance and against is None:
             raise UsageError("--tolerance goes with --against.")
         self._conditions, self._tolerance = [Condition.parse(text) for text in require], tolerance
-        self._earlier = (
-            against and (against if isinstance(against, Report) else Report.load(against)).to_dict()
-        )
+        self._earlier = against and (against if isinstance(against, Report) else Report.load(against)).to_dict()
 
     def apply(self, document: Document, covered: Sequence[str]) -> None:
         """Add `checks` to the document. A condition that names no model applies to the `covered` ones."""
@@ -71,9 +67,7 @@ class Gates:
         checks, counted = [], set()
         for condition in self._conditions:
             if condition.model is not None and condition.model not in models:
-                raise UsageError(
-                    f'--require names "{condition.model}", but the models are: {", ".join(models)}.'
-                )
+                raise UsageError(f'--require names "{condition.model}", but the models are: {", ".join(models)}.')
             for name in covered if condition.model is None else [condition.model]:
                 checks.append(_required(condition, models[name]))
                 counted |= {name} if condition.figure.removeprefix("join.") == "missing" else set()
@@ -81,7 +75,9 @@ class Gates:
             checks += self._compared(document, self._earlier, models)
         for name, model in models.items():
             if (missing := model.get("join", {}).get("missing")) and name not in counted:
-                message = f"{name} has no prediction for {missing:,} rows. To allow that, add --require 'missing<={missing}'."
+                message = (
+                    f"{name} has no prediction for {missing:,} rows. To allow that, add --require 'missing<={missing}'."
+                )
                 checks.append(_check(name, "missing==0", missing, False, message))
         document["checks"] = checks
 
@@ -103,17 +99,11 @@ class Gates:
         checks = []
         for name in common:
             new, old = models[name][metric], before[name][metric]
-            noise = (
-                0.0
-                if same_rows
-                else math.hypot(*(_margin(run, metric) for run in (models[name], before[name])))
-            )
+            noise = 0.0 if same_rows else math.hypot(*(_margin(run, metric) for run in (models[name], before[name])))
             allowed = self._tolerance + noise
             condition = f"{metric} no worse than before by more than {allowed:.6g}"
             if new is None or old is None:
-                checks.append(
-                    _check(name, condition, new, False, f"{name}: {metric} is undefined in one of the runs.")
-                )
+                checks.append(_check(name, condition, new, False, f"{name}: {metric} is undefined in one of the runs."))
                 continue
             passed = (new - old if metric == "rmse" else old - new) <= allowed + _ROUNDING
             verdict = "no worse" if passed else "worse"
@@ -130,13 +120,9 @@ def _required(condition: Condition, model: Document) -> Document:
             figures |= value if key in ("join", "lists") else {}
         elif key != "name":
             figures[key] = value
-    figures = {
-        key: value for key, value in figures.items() if not isinstance(value, list) and "interval" not in key
-    }
+    figures = {key: value for key, value in figures.items() if not isinstance(value, list) and "interval" not in key}
     if condition.figure not in figures:
-        known = ", ".join(
-            key for key in figures if not key.startswith(("join.", "lists.")) and "difference" not in key
-        )
+        known = ", ".join(key for key in figures if not key.startswith(("join.", "lists.")) and "difference" not in key)
         raise UsageError(f'--require: there is no figure "{condition.figure}". There are: {known}.')
     name, value = model["name"], figures[condition.figure]
     passed = value is not None and _OPERATORS[condition.comparison](value, condition.limit)

@@ -60,8 +60,7 @@ def _block(block: Block) -> str:
         return _escaped(block)
     if isinstance(block, Facts):
         lines = (
-            f"- **{label}:** {_escaped(text)}" if label else f"  - {_escaped(text)}"
-            for label, text in block.pairs
+            f"- **{label}:** {_escaped(text)}" if label else f"  - {_escaped(text)}" for label, text in block.pairs
         )
         return "\n".join(lines)
     if not isinstance(block, Table):

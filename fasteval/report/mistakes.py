@@ -33,8 +33,7 @@ def liking(document: Document) -> Section | None:
         return None
     cells = {"TN": (0, 0), "FP": (0, 1), "FN": (1, 0), "TP": (1, 1)}
     columns = {
-        title: [count(like["confusion"][row][column]) for like in likes]
-        for title, (row, column) in cells.items()
+        title: [count(like["confusion"][row][column]) for like in likes] for title, (row, column) in cells.items()
     }
     columns |= {title: [figure(like[key]) for like in likes] for key, title in _CLASS_SCORES.items()}
     legend = "FP: predicted as liked, but not liked. FN: liked, but not predicted to be."
@@ -61,9 +60,7 @@ def confusion(document: Document) -> Section | None:
 
 def _mean_predictions(models: list[Model]) -> Curves:
     means = {
-        model["name"]: {
-            level["label"]: level["mean_prediction"] for level in model["classes"] if level["support"]
-        }
+        model["name"]: {level["label"]: level["mean_prediction"] for level in model["classes"] if level["support"]}
         for model in models[: 2 * CONTENDERS]
     }
     ratings = sorted({rating for mean in means.values() for rating in mean})

@@ -92,9 +92,7 @@ class Report:
         import polars as pl
 
         rows = self._document.get("models", [self._document])
-        flat = [
-            {key: value for key, value in row.items() if not isinstance(value, list | dict)} for row in rows
-        ]
+        flat = [{key: value for key, value in row.items() if not isinstance(value, list | dict)} for row in rows]
         return pl.DataFrame(flat, infer_schema_length=None)
 
     def to_markdown(self) -> str:

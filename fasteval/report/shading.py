@@ -48,9 +48,7 @@ def matrix(screen: Screen, picture: Matrix) -> Iterator[Text]:
         yield from screen.paragraph(condensed, "dim")
 
 
-def _grid(
-    screen: Screen, labels: list[Sequence[str]], counts: list[list[int]], *, shares: bool
-) -> Iterator[Text]:
+def _grid(screen: Screen, labels: list[Sequence[str]], counts: list[list[int]], *, shares: bool) -> Iterator[Text]:
     names = [_range(group) for group in labels]
     margin = max(len("truth"), *map(len, names))
     cells = [[_count(value, sum(row), shares=shares) for value in row] for row in counts]

@@ -44,17 +44,13 @@ def available_memory(root: Path = Path("/")) -> int:
     """The free memory of the machine, or the tightest limit of a container around this process."""
     limits = []
     with suppress(OSError, IndexError):
-        limits.append(
-            int(re.findall(r"MemAvailable:\s*(\d+)", (root / "proc/meminfo").read_text())[0]) * 1024
-        )
+        limits.append(int(re.findall(r"MemAvailable:\s*(\d+)", (root / "proc/meminfo").read_text())[0]) * 1024)
     with suppress(OSError, ValueError, AttributeError):
         limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
     groups = ["/"]
     with suppress(OSError):
         groups += re.findall(r"^\d+:(?:memory)?:(.*)", (root / "proc/self/cgroup").read_text(), re.MULTILINE)
-    for folder in {
-        parent.relative_to("/") for group in groups for parent in (Path(group), *Path(group).parents)
-    }:
+    for folder in {parent.relative_to("/") for group in groups for parent in (Path(group), *Path(group).parents)}:
         for file in (folder / "memory.max", "memory" / folder / "memory.limit_in_bytes"):
             with suppress(OSError, ValueError):  # "max" is no limit.
                 limits.append(int((root / "sys/fs/cgroup" / file).read_text()))

@@ -51,9 +51,7 @@ class DiskShards:
         shared: Iterable[str],
     ) -> None:
         self.budget, self._spill = budget, spill
-        tasks = (
-            partial(self._write, *run) for run in _runs(frames, min(_RUN_BYTES, max(budget // 40, 1 << 20)))
-        )
+        tasks = (partial(self._write, *run) for run in _runs(frames, min(_RUN_BYTES, max(budget // 40, 1 << 20))))
         self._runs = list(pipeline(tasks, workers=2))
         self.schemas = unified(((spilled.table, spilled.schema) for spilled in self._runs), shared)
 
@@ -78,9 +76,7 @@ class DiskShards:
         summary = None
         for number, (span, kept) in enumerate(zip(self._spans, self._kept, strict=True), 1):
             progress.announce_part(number, len(self._spans))
-            summary = merge(
-                summary, function(_DiskShard(self.schemas, partial(self._read, span), self._spill, kept))
-            )
+            summary = merge(summary, function(_DiskShard(self.schemas, partial(self._read, span), self._spill, kept)))
             if largest_table(summary) > self.budget:
                 raise LimitError(
                     f"The table of items, or of top rows, outgrows the budget of {size_text(self.budget)}. Raise --memory."
@@ -92,9 +88,7 @@ class DiskShards:
 
     def _write(self, table: str, frames: list[pl.DataFrame]) -> Spilled:
         rows = pl.concat(frames, rechunk=True)
-        return Spilled(
-            table, rows.schema, self._spill.write(*by_user(rows, BUCKETS)), bytes_held(rows) / rows.height
-        )
+        return Spilled(table, rows.schema, self._spill.write(*by_user(rows, BUCKETS)), bytes_held(rows) / rows.height)
 
     def _read(self, span: tuple[int, int], table: str) -> pl.DataFrame:
         runs = [spilled.run for spilled in self._runs if spilled.table == table and spilled.run.has(*span)]
@@ -131,9 +125,7 @@ class DiskCollector:
     def add(self, rows: pl.DataFrame) -> None:
         rows = rows.sort(ROW, maintain_order=True)
         self._schema = rows.drop(ROW).schema
-        self._runs.append(
-            self._spill.write(rows, np.searchsorted(rows[ROW].to_numpy(), self._edges).tolist())
-        )
+        self._runs.append(self._spill.write(rows, np.searchsorted(rows[ROW].to_numpy(), self._edges).tolist()))
 
     def rows(self) -> pl.LazyFrame:
         windows = pairwise(range(len(self._edges)))

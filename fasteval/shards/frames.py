@@ -28,7 +28,5 @@ def public(rows: pl.DataFrame, given: Input) -> pl.DataFrame:
         # Times are parsed to split by, but users get back what they wrote.
         column = rows[KEPT + source if source in kept and roles.get(source) in (None, "timestamp") else name]
         # Int32 is a saving of our own, which should not make two reads of one dump differ in type.
-        columns[name] = (
-            column.cast(pl.Int64) if name in ("user", "item") and column.dtype == pl.Int32 else column
-        )
+        columns[name] = column.cast(pl.Int64) if name in ("user", "item") and column.dtype == pl.Int32 else column
     return pl.DataFrame(columns)

@@ -53,17 +53,13 @@ def load_in_memory(inputs: Mapping[str, Input]) -> MemoryShards:
         for given in inputs.values():
             stack.callback(given.close)
             if is_spark(given.source):
-                raise UsageError(
-                    "Spark frames go to evaluate, score, rank and describe, which return only summaries."
-                )
+                raise UsageError("Spark frames go to evaluate, score, rank and describe, which return only summaries.")
         return in_memory(list(_frames(inputs)), Plan())
 
 
 def in_memory(frames: Sequence[tuple[str, pl.DataFrame]], plan: Plan) -> MemoryShards:
     schemas = unified(((table, frame.schema) for table, frame in frames), plan.shared)
-    tables = {
-        table: joined([frame for name, frame in frames if name == table], schemas[table]) for table in schemas
-    }
+    tables = {table: joined([frame for name, frame in frames if name == table], schemas[table]) for table in schemas}
     return MemoryShards(schemas, [tables], plan.budget)
 
 

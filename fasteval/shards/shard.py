@@ -42,9 +42,7 @@ class Shard:
     def coded(self, table: str, *columns: str) -> pl.DataFrame:
         """The table with `user_code` or `item_code`, for those of these columns that it has."""
         present = [column for column in columns if column in self.schemas[table]]
-        return self[table].with_columns(
-            **{f"{column}_code": self.codes(column).columns[table] for column in present}
-        )
+        return self[table].with_columns(**{f"{column}_code": self.codes(column).columns[table] for column in present})
 
     def ranges(self) -> Ranges:
         return Ranges.fitting(self.codes("user").size, max(self[table].height for table in self.schemas))
@@ -86,8 +84,7 @@ def unified(seen: Iterable[tuple[str, Mapping[str, pl.DataType]]], shared: Itera
         for column, kind in schema.items():
             types.setdefault(table, {}).setdefault(column, across.get(column, set())).add(kind)
     return {
-        table: {name: ids.common_type(kinds) for name, kinds in columns.items()}
-        for table, columns in types.items()
+        table: {name: ids.common_type(kinds) for name, kinds in columns.items()} for table, columns in types.items()
     }
 
 
@@ -100,9 +97,7 @@ def joined(frames: list[pl.DataFrame], schema: Mapping[str, pl.DataType]) -> pl.
             [frame.get_column(name, default=absent).cast(kind).alias(name) for name, kind in wanted.items()]
         )
 
-    return pl.concat(
-        [frame if frame.schema == wanted else conformed(frame) for frame in frames] or [wanted.to_frame()]
-    )
+    return pl.concat([frame if frame.schema == wanted else conformed(frame) for frame in frames] or [wanted.to_frame()])
 
 
 def by_user(frame: pl.DataFrame, groups: int) -> tuple[pl.DataFrame, list[int]]:

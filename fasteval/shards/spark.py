@@ -7,7 +7,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial, reduce
 from itertools import pairwise
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import polars as pl
 
@@ -59,9 +59,8 @@ class SparkShards:
         rows = summaries.persist()
         try:
             rows.count()
-            return reduce(
-                merge, (_raised(pickle.loads(row.summary)) for row in rows.coalesce(8).toLocalIterator(True))
-            )  # type: ignore[no-any-return]
+            arriving = rows.coalesce(8).toLocalIterator(prefetchPartitions=True)
+            return cast(Summary, reduce(merge, (_raised(pickle.loads(row.summary)) for row in arriving)))
         finally:
             rows.unpersist()
 
@@ -75,10 +74,7 @@ class SparkShards:
 def _pieces(session: Any, table: str, given: Input, count: int) -> Any:
     if not is_spark(given.source):
         # A file beside Spark frames is read on the driver, which keeps its counts itself.
-        rows = [
-            (*piece[:2], bytearray(piece[2]))
-            for piece in _cut(table, given.frames(), count, lambda: (None, []))
-        ]
+        rows = [(*piece[:2], bytearray(piece[2])) for piece in _cut(table, given.frames(), count, lambda: (None, []))]
         return session.createDataFrame(rows, _PIECES)
     columns = ["`" + name.replace("`", "``") + "`" for name in dict.fromkeys(given.columns.values())]
     check = partial(_check, table, given.request, given.options, given.columns, count)

@@ -72,10 +72,7 @@ def exit_on_terminate() -> Iterator[None]:
     def unwind(number: int, _: object) -> NoReturn:
         raise SystemExit(128 + number)
 
-    ours = (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    )
+    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     if ours:
         signal.signal(signal.SIGTERM, unwind)
     try:

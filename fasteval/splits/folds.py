@@ -60,8 +60,7 @@ class Split:
 
         def of_shard(shard: Shard) -> Survey:
             surveys = (
-                Survey.of(shard[table]["rating"], self.labels(shard, table), max(self.folds, 2))
-                for table in tables
+                Survey.of(shard[table]["rating"], self.labels(shard, table), max(self.folds, 2)) for table in tables
             )
             return reduce(Survey.__add__, surveys)
 

@@ -19,9 +19,7 @@ def count_leakage(shards: Shards, split: Split) -> dict[str, int | None]:
         pairs, untimed, firsts, ranges = 0, 0, {}, shard.ranges()
         for fold in range(split.folds):
             sides = [split.side(shard, fold, "user", "item", test=test) for test in (True, False)]
-            tested, trained = (
-                partition(rows["user_code"], rows["item_code"], None, ranges) for rows in sides
-            )
+            tested, trained = (partition(rows["user_code"], rows["item_code"], None, ranges) for rows in sides)
             pairs += match(tested, trained, ranges).found
             if has_times:
                 untimed += sum(rows["timestamp"].null_count() for rows in sides)
@@ -29,9 +27,7 @@ def count_leakage(shards: Shards, split: Split) -> dict[str, int | None]:
         return pairs, untimed, firsts
 
     def later_rows(shard: Shard) -> int:
-        later = (
-            split.side(shard, fold, test=False)["timestamp"] > min(found) for fold, found in firsts.items()
-        )
+        later = (split.side(shard, fold, test=False)["timestamp"] > min(found) for fold, found in firsts.items())
         return sum(int(rows.sum()) for rows in later)
 
     pairs, untimed, firsts = shards.reduce(pairs_and_first_times)

@@ -54,9 +54,7 @@ class SplitRule:
             if getattr(self, name) != getattr(SplitRule, name) and self.kind != applies:
                 raise UsageError(f"--{name} goes with --split {applies}, but the split is {self.kind}.")
         if self.test_size != SplitRule.test_size and not sized:
-            raise UsageError(
-                f"--test-size has no effect with {'--at' if self.at else f'--split {self.kind}'}."
-            )
+            raise UsageError(f"--test-size has no effect with {'--at' if self.at else f'--split {self.kind}'}.")
         is_count = self.kind != "hash" and isinstance(self.test_size, int) and self.test_size >= 1
         if not (0 < self.test_size < 1 or is_count):
             raise UsageError(f"--test-size is a share between 0 and 1, such as 0.1, not {self.test_size:g}.")
@@ -87,9 +85,7 @@ class SplitRule:
             description = f"each user's latest {self.last:,}"
         elif self.kind == "time":
             at = self.at
-            cut = (
-                _time_at(shards, max(rows - tested, 0)) if at is None else times.moment(at, self.date_format)
-            )
+            cut = _time_at(shards, max(rows - tested, 0)) if at is None else times.moment(at, self.date_format)
             label = partial(_before, cut)
             described["cut"] = times.iso(cut)
             description = f"by time, testing from {times.iso(cut)} on"
@@ -103,9 +99,7 @@ class SplitRule:
                 shards, [rows // self.folds + (fold < rows % self.folds) for fold in range(self.folds)]
             )
             description = f"{self.folds} random folds, seed {self.seed}"
-        return Split(
-            label, described | {"description": description}, self.folds if self.kind == "kfold" else 1
-        )
+        return Split(label, described | {"description": description}, self.folds if self.kind == "kfold" else 1)
 
     def _by_hash(self, shard: Shard, table: str) -> Any:
         def labels(rows: pl.DataFrame) -> Any:
@@ -121,18 +115,14 @@ class SplitRule:
     def _shuffled(self, shards: Shards, sizes: list[int]) -> Any:
         rows = sum(sizes)
         if rows > shuffle.MAX_ROWS:
-            raise LimitError(
-                f"The {self.kind} split takes at most {shuffle.MAX_ROWS:,} rows. Use --split hash."
-            )
+            raise LimitError(f"The {self.kind} split takes at most {shuffle.MAX_ROWS:,} rows. Use --split hash.")
         if (need := rows * shuffle.label_bits(len(sizes)) // 8) > shards.budget // 2:
             raise LimitError(
                 f"The {self.kind} split of {rows:,} rows needs {size_text(need)}, over half the memory budget. "
                 "Use --split hash, or raise --memory."
             )
         shuffled = shuffle.ShuffledFolds(sizes, self.seed)
-        return lambda shard, table: shuffled.labels(
-            shard[table][ROW].to_numpy() if ROW in shard[table] else None
-        )
+        return lambda shard, table: shuffled.labels(shard[table][ROW].to_numpy() if ROW in shard[table] else None)
 
 
 def _before(cut: int, shard: Shard, table: str) -> pl.Series:
@@ -146,8 +136,8 @@ def time_range(shards: Shards, table: str) -> tuple[int, int] | None:
         column = shard[table]["timestamp"]
         return [None] if column.has_nulls() else [column.min(), column.max()][: 2 * len(column)]
 
-    found = shards.reduce(ends) if "timestamp" in shards.schemas[table] else [None]
-    return None if None in found else (min(found), max(found))
+    found: list[Any] = shards.reduce(ends) if "timestamp" in shards.schemas[table] else [None]
+    return None if any(end is None for end in found) else (min(found), max(found))
 
 
 def _time_at(shards: Shards, position: int) -> int:
@@ -167,10 +157,6 @@ def _histogram(low: int, high: int, shift: int, shard: Shard) -> Any:
     def count(piece: tuple[int, tuple[Any, ...]]) -> Any:
         (column,) = piece[1]
         inside = (column >= low) & (column <= high)
-        return np.bincount(
-            (column if inside.all() else column[inside]) - low >> shift, minlength=1 << _HISTOGRAM_BITS
-        )
+        return np.bincount((column if inside.all() else column[inside]) - low >> shift, minlength=1 << _HISTOGRAM_BITS)
 
-    return sum(
-        parallel(count, aligned(shard["ratings"]["timestamp"])), np.zeros(1 << _HISTOGRAM_BITS, np.int64)
-    )
+    return sum(parallel(count, aligned(shard["ratings"]["timestamp"])), np.zeros(1 << _HISTOGRAM_BITS, np.int64))

@@ -153,9 +153,7 @@ def test_many_rows_with_real_weights(name):
     options = {key: value for key, value in options.items() if key in accepted}
     if name in REGRESSION:
         truth, prediction = truth + generator.random(5000), prediction + generator.random(5000)
-    assert_same(
-        *(outcome(getattr(each, name), truth, prediction, **options) for each in (metrics, sklearn.metrics))
-    )
+    assert_same(*(outcome(getattr(each, name), truth, prediction, **options) for each in (metrics, sklearn.metrics)))
 
 
 @pytest.mark.parametrize(
@@ -172,12 +170,8 @@ def test_make_scorer(name, options, model):
     generator = np.random.default_rng(1)
     features = generator.normal(size=(90, 2))
     target = (features[:, 0] + generator.normal(size=90) > 0).astype(int)
-    scorers = [
-        sklearn.metrics.make_scorer(getattr(each, name), **options) for each in (metrics, sklearn.metrics)
-    ]
-    assert_same(
-        *(cross_val_score(model, features, target, scoring=each, error_score="raise") for each in scorers)
-    )
+    scorers = [sklearn.metrics.make_scorer(getattr(each, name), **options) for each in (metrics, sklearn.metrics)]
+    assert_same(*(cross_val_score(model, features, target, scoring=each, error_score="raise") for each in scorers))
 
 
 @pytest.mark.parametrize("prediction", [[0, 0], [0, 1]])

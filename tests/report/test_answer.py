@@ -24,9 +24,7 @@ def test_a_clear_lead(by_eye):
 
 def test_a_lead_that_could_be_chance(by_eye):
     found = with_rival(by_eye, rmse_difference_interval=[-0.1, 2.7])
-    assert (
-        found.sentences[1] == "The lead could be chance: its 95% interval, -0.1000 to 2.7000, includes zero."
-    )
+    assert found.sentences[1] == "The lead could be chance: its 95% interval, -0.1000 to 2.7000, includes zero."
 
 
 def test_a_tie_names_no_winner(ratings):
@@ -35,9 +33,7 @@ def test_a_tie_names_no_winner(ratings):
 
 
 def test_without_users_there_is_no_interval():
-    found = answer(
-        fe.score(pl.DataFrame({"rating": [4.0, 5, 0.5, 3], "prediction": [3.5, 5, 1, 5]})).to_dict()
-    )
+    found = answer(fe.score(pl.DataFrame({"rating": [4.0, 5, 0.5, 3], "prediction": [3.5, 5, 1, 5]})).to_dict())
     assert found.headline.endswith("has RMSE 1.0607")
     assert found.sentences == ["How sure that is cannot be said: an interval needs a user column."]
 
@@ -65,9 +61,7 @@ def test_for_lists_higher_is_better(ranked):
     assert "reranking of rated items" in found.sentences[2]
 
 
-@pytest.mark.parametrize(
-    ("better", "opening"), [("global-mean", "The global"), ("user-mean", "A user's own")]
-)
+@pytest.mark.parametrize(("better", "opening"), [("global-mean", "The global"), ("user-mean", "A user's own")])
 def test_describe_judges_by_leave_one_out_and_not_by_the_deviations(described, better, opening):
     held_out = {"global-mean": 1.2, "user-mean": 1.2, better: 1.1, "better": better}
     found = answer(described | {"leave_one_out": held_out})

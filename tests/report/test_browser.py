@@ -115,9 +115,7 @@ def test_the_check_finds_each_kind_of_fault(tab, tmp_path):
 
 
 def test_a_notebook_keeps_its_own_styles(tab, by_eye):
-    host = (
-        "<div id=host><h1>a</h1><p>b</p><table><tr><td>c</table><pre>d</pre><svg><text>e</text></svg></div>"
-    )
+    host = "<div id=host><h1>a</h1><p>b</p><table><tr><td>c</table><pre>d</pre><svg><text>e</text></svg></div>"
     styles = """[...document.querySelectorAll('body, #host *')].map(element => {
         const style = getComputedStyle(element);
         return [...style].filter(key => !/height|block-size|origin/.test(key)).map(key => style[key]);

@@ -1,4 +1,4 @@
-"""Single machine operations that numba has no name for, in portable LLVM. Only kernels can call them."""
+"""Operations on the bits and bytes of text that numba has no name for, in portable LLVM. Only kernels can call them."""
 
 from __future__ import annotations
 
@@ -6,25 +6,23 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
+
+from fasteval.kernels.machine import element_address
 
 _BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _BYTES = ir.VectorType(_BYTE, 64)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
-    """Of element `arguments[1]` of the contiguous array `arguments[0]`."""
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.bitcast(builder.gep(array.data, [arguments[1]]), pointee.as_pointer())
+def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    start = builder.bitcast(element_address(context, builder, signature, arguments), kind.as_pointer())
+    return builder.load(start, typ=kind, align=1)
 
 
 def _byte_comparison(operator: str) -> Any:
     def typer(_: Any, data: Any, start: Any, value: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            loaded = builder.load(
-                _address(context, builder, signature, arguments, _BYTES), typ=_BYTES, align=1
-            )
+            loaded = _load(context, builder, signature, arguments, _BYTES)
             first = builder.insert_element(_BYTES(None), builder.trunc(arguments[2], _BYTE), _INT(0))
             repeated = builder.shuffle_vector(first, first, ir.VectorType(_INT, 64)(None))
             return builder.bitcast(builder.icmp_unsigned(operator, loaded, repeated), _WORD)
@@ -35,9 +33,7 @@ def _byte_comparison(operator: str) -> Any:
 
 
 def _popcount(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(
-        arguments[0]
-    )
+    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 def _lowest_bit(_: Any, word: Any) -> Any:
@@ -49,21 +45,9 @@ def _lowest_bit(_: Any, word: Any) -> Any:
 
 def _load_word(_: Any, data: Any, start: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, _WORD), typ=_WORD, align=1)
+        return _load(context, builder, signature, arguments, _WORD)
 
     return types.uint64(data, types.int64), build
-
-
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(
-            function, [_address(context, builder, signature, arguments, _BYTE), _INT(1), _INT(3), _INT(1)]
-        )
-        return context.get_dummy_value()
-
-    return types.void(array, types.int64), build
 
 
 # (data, start, value): one bit for each of the 64 bytes from `start`.
@@ -73,5 +57,3 @@ popcount = intrinsic(_popcount)
 lowest_bit = intrinsic(_lowest_bit)
 # (data, start): the eight bytes from `start`, aligned or not.
 load_word = intrinsic(_load_word)
-# (array, flat index): a hint that never faults.
-prefetch = intrinsic(_prefetch)
