@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io import ids
 from fasteval.io.table import shown
 from fasteval.kernels.match import match
-from fasteval.kernels.partition import Pairs, partition
+from fasteval.kernels.partition import Partition
 from fasteval.shards.shard import Shard, Shards
 from fasteval.shards.summary import Highest
 
@@ -51,12 +50,12 @@ def attach(
         if table != truth:
             if wanted is None:
                 users, items, ranges = shard.codes("user"), _item_codes(shard, on), shard.ranges()
-                wanted = partition(users.columns[truth], items.columns[truth], None, ranges)
-            offered = partition(users.columns[table], items.columns[table], values, ranges)
-            numbers, found, _, extra, duplicate, conflict = match(wanted, offered, ranges)
-            if conflict >= 0:
+                wanted = Partition(users.columns[truth], items.columns[truth], None, ranges)
+            offered = Partition(users.columns[table], items.columns[table], values, ranges)
+            numbers, found, _, extra, duplicate, conflict = match(wanted, offered)
+            if conflict:
                 raise InputError(
-                    f"{name} predicts {repeated_pair(shard, table, items, offered, conflict)}. "
+                    f"{name} predicts {repeated_pair(shard, table, items, *conflict)}. "
                     "Remove one or, if a pair is rated at several times, match with --on user,item,timestamp."
                 )
             del offered
@@ -72,13 +71,12 @@ def attach(
         yield name, values, Audit(matched, missing, extra, duplicate, found - matched, equal, sample)
 
 
-def repeated_pair(shard: Shard, table: str, items: ids.Codes, pairs: Pairs, row: int, sign: int = 1) -> str:
-    """Describes the pair at this row, which has more than one value."""
-    key = int(pairs.rows[row, 0])
-    values = np.unique(pairs.rows[pairs.rows[:, 0] == key, 1].view(np.float64) * sign)
-    same = (shard.codes("user").columns[table] == key >> 32) & (items.columns[table] == key & 0xFFFFFFFF)
+def repeated_pair(shard: Shard, table: str, items: ids.Codes, user: int, item: int, values: Iterable[float]) -> str:
+    """Describes a pair, given by its codes, that has more than one value."""
+    same = (shard.codes("user").columns[table] == user) & (items.columns[table] == item)
     user, item = shard[table].filter(same).select("user", "item").row(0)
-    return f"user {shown(user)}, item {shown(item)} more than once, as {' and '.join(repr(float(value)) for value in values[:4])}"
+    written = " and ".join(repr(float(value)) for value in sorted(values)[:4])
+    return f"user {shown(user)}, item {shown(item)} more than once, as {written}"
 
 
 def examples(audit: Audit) -> str:

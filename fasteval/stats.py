@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,15 @@ def stats_by(ratings: pl.LazyFrame, key: str) -> pl.LazyFrame:
 
 def flagged_if_sorted(frame: pl.DataFrame, key: str) -> pl.LazyFrame:
     """Most dumps are in order of user, and Polars groups those three times as fast once it knows."""
-    return (frame.with_columns(pl.col(key).set_sorted()) if frame[key].is_sorted() else frame).lazy()
+    return frame.lazy().set_sorted(key) if _is_sorted(frame[key]) else frame.lazy()
+
+
+def _is_sorted(column: pl.Series) -> bool:
+    """A chunk at a time. Polars' own check first copies the column into one."""
+    chunks = [chunk for chunk in column.get_chunks() if len(chunk)]
+    return all(before[-1] <= after[0] for before, after in pairwise(chunks)) and all(
+        parallel(pl.Series.is_sorted, chunks)
+    )
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from fasteval.io.request import ReadOptions, Request
 from fasteval.scale import RatingScale, ScaleLike
 from fasteval.shards.frames import read_frame
 from fasteval.shards.load import load_in_memory
-from fasteval.shards.shard import Shard, Shards
+from fasteval.shards.shard import Shard, Shards, beside
 from fasteval.shards.summary import Totals
 from fasteval.splits.folds import FOLD, Split
 from fasteval.stats import Spread, Survey, flagged_if_sorted, stats_by
@@ -36,10 +36,11 @@ class TrainingRows:
         return self.split.train_table or ""
 
     def lazy(self, shard: Shard, key: str) -> pl.LazyFrame:
-        """With `rating`, if there is one, and `key`: `user_code` or `item`."""
+        """Ready to be grouped by `key`, which is `user_code` or `item`."""
         rows = shard.coded(self.table, *["user"][: key == "user_code"])
-        rows = rows.select(key, *{"rating"} & set(rows.columns)).with_columns(self.split.labels(shard, self.table))
-        return flagged_if_sorted(rows, key).filter(pl.col(FOLD) != self.fold)
+        return flagged_if_sorted(beside(rows, self.split.labels(shard, self.table)), key).filter(
+            pl.col(FOLD) != self.fold
+        )
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from fasteval.baselines.base import Baseline, Training, TrainingRows
 from fasteval.errors import UsageError
-from fasteval.kernels.bias import gather, sweep
-from fasteval.kernels.partition import group_by_user
-from fasteval.kernels.threads import balanced, parallel, spans
+from fasteval.kernels.bias import by_user, sweep
+from fasteval.kernels.partition import Partition
+from fasteval.kernels.threads import balanced, parallel
 from fasteval.lists import require_count
 from fasteval.shards.shard import Kept, Shard
 from fasteval.shards.summary import Totals
@@ -26,7 +26,7 @@ MAX_EPOCHS = 1000
 class Bias(Baseline):
     """The defaults are those of Surprise's `BaselineOnly`. `user` and `item` are the dampings."""
 
-    needs, working_bytes = ("user", "item"), 42
+    needs, working_bytes = ("user", "item"), 30
 
     def __init__(self, epochs: int = 10, user: float = 15, item: float = 10) -> None:
         if not (0 <= user < math.inf and 0 <= item < math.inf):
@@ -108,18 +108,8 @@ def _by_user(shard: Shard, rows: TrainingRows) -> Kept:
 
     def compute() -> Kept:
         table = shard.coded(rows.table, "user", "item")
-        pairs = group_by_user(table["user_code"], table["item_code"], None, shard.ranges())
         ratings, folds = table["rating"].to_numpy(), rows.split.labels(shard, rows.table).to_numpy()
-        found = {
-            "items": np.empty(table.height, np.uint32),
-            "ratings": np.empty_like(ratings),
-            "folds": np.empty_like(folds),
-        }
-        parallel(
-            lambda span: gather(pairs.rows[span], ratings, folds, *(column[span] for column in found.values())),
-            spans(table.height, 1 << 20),
-        )
-        columns = {name: pl.Series(column) for name, column in (found | {"starts": pairs.starts}).items()}
-        return columns | {"ids": shard.codes("item").ids}
+        found = by_user(Partition(table["user_code"], table["item_code"], None, shard.ranges()), ratings, folds)
+        return {name: pl.Series(column) for name, column in found.items()} | {"ids": shard.codes("item").ids}
 
     return shard.keep("rows by user", compute)

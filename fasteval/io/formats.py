@@ -88,7 +88,7 @@ class Opener:
                 name for name in workbook.sheet_names if workbook.load_sheet(name, header_row=None, n_rows=1).width
             ]
             return [replace(part, name=f"{part.name}/{name}", sheet=(workbook, name)) for name in sheets]
-        text = Text(part.name, head, stream, self._options.get("encoding"))
+        text = Text(part.name, head, stream, self._options.get("encoding"), on_disk=path is not None)
         if re.match(rb'\s*(\{\s*["\'}]|\[\s*[\[\]{])', text.head):
             return open_json(text)
         return open_delimited(text, self._options, self._request.is_main, self._previous)

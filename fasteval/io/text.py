@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import IO
 
@@ -15,10 +16,10 @@ _HEAD_BYTES = 256 << 10
 
 
 class Text:
-    def __init__(self, name: str, start: bytes, rest: IO[bytes], encoding: str | None) -> None:
+    def __init__(self, name: str, start: bytes, rest: IO[bytes], encoding: str | None, on_disk: bool) -> None:
         self.name = name
         first = start + rest.read(_HEAD_BYTES)
-        self._chunks: Iterator[bytes] = chain([first], iter(lambda: rest.read(BLOCK_BYTES), b""))
+        self._chunks: Iterator[bytes] = chain([first], iter(partial(_read_block, rest, on_disk), b""))
         if encoding:
             self._chunks = (chunk.encode() for chunk in codecs.iterdecode(self._chunks, encoding))
         self.head = next(self._chunks, b"").removeprefix(codecs.BOM_UTF8)
@@ -44,7 +45,7 @@ class Text:
             end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
             self.check_length(len(rest), None)
             if end:
-                yield b"".join((rest, memoryview(chunk)[:end]))
+                yield b"".join((rest, memoryview(chunk)[:end])) if rest or end < len(chunk) else chunk
                 rest = b""
             rest += chunk[end:]
         if rest:
@@ -69,3 +70,13 @@ class Text:
                 f"{self.name}, line {line}: the byte 0x{block[error.start]:02X} is not UTF-8. "
                 "Name the file's encoding, such as --encoding latin-1 or --encoding cp949."
             ) from None
+
+
+def _read_block(stream: IO[bytes], on_disk: bool) -> bytes:
+    size = BLOCK_BYTES
+    if on_disk:  # Looking ahead for the line end saves copying the block to cut it.
+        start = stream.tell()
+        stream.seek(start + size)
+        size += len(stream.readline(_HEAD_BYTES))
+        stream.seek(start)
+    return stream.read(size)

@@ -14,8 +14,8 @@ from fasteval.io.request import ReadOptions, Request
 from fasteval.io.times import iso
 from fasteval.jobs.run import PathLike, Run, scale_record
 from fasteval.kernels.chunks import aligned
-from fasteval.kernels.match import count_pairs
-from fasteval.kernels.partition import partition
+from fasteval.kernels.match import match
+from fasteval.kernels.partition import Partition
 from fasteval.report.result import Report
 from fasteval.scale import NOISE, RatingScale, ScaleLike
 from fasteval.shards.shard import Shard, Shards
@@ -103,7 +103,9 @@ def _describe_shard(spread: Spread, std_width: float, shard: Shard) -> _Describe
     users = stats_by(flagged_if_sorted(rows, "user_code"), "user_code").collect()
     items = stats_by(rows.lazy(), "item_code").select("item_code", "n", "sum").collect()
     items = items.select(shard.codes("item").ids.gather(items["item_code"]).alias("item"), "n", "sum")
-    pairs = count_pairs(partition(rows["user_code"], rows["item_code"], None, shard.ranges()), shard.ranges())
+    pairs = match(
+        None, Partition(rows["user_code"], rows["item_code"], None, shard.ranges()), values_matter=False
+    ).distinct
 
     # Leaving a rating out of a mean of n moves its error by n / (n - 1). A lone rating falls back to everyone's.
     n, stds = pl.col("n").cast(pl.Float64), users["std"].drop_nulls().to_numpy()

@@ -19,7 +19,7 @@ from fasteval.io.table import shown
 from fasteval.jobs.comparison import best_of, compared, digests, fingerprint
 from fasteval.jobs.run import PathLike, Run, named_sources
 from fasteval.jobs.slices import Slicing, slicings
-from fasteval.kernels.partition import Pairs, group_by_user
+from fasteval.kernels.partition import Partition
 from fasteval.kernels.ranking import METRICS, score_lists
 from fasteval.lists import require_count, require_seed
 from fasteval.matching import repeated_pair
@@ -76,7 +76,7 @@ def rank(
         if train is not None:
             run.open("train", train, Request("train", ("user", "item"), ("rating",)))
 
-        shards = run.load(24 + 8 * len(cutoffs))
+        shards = run.load(12 + 8 * len(cutoffs))
         found = shards.reduce(_Ranker(models, cutoffs, like, gain, require_seed(seed), slices))
         if not found.scored:
             raise InputError(f"No user has a relevant item in {given.name}. Lower --like.")
@@ -91,8 +91,6 @@ def rank(
                     f"Every pair in {name} is in the truth, so any order would look perfect. List unrated items too, "
                     "or give --like 4 to score it as a reranking of rated items."
                 )
-            if not counts["unrated"]:
-                run.notes.append(f"{name} lists only rated items, so its figures are for a reranking of rated items.")
         run.notes += _leading_zeros(found.items.frame["item"])
 
         document = run.document(
@@ -131,16 +129,20 @@ class _Ranker:
         users, items, ranges = shard.codes("user"), shard.codes("item"), shard.ranges()
         rows, catalogue = shard.coded("truth", "user"), "train" if "train" in shard.schemas else "truth"
 
-        def grouped(table: str, values: Any) -> Pairs:
-            return group_by_user(users.columns[table], items.columns[table], values, ranges)
+        def grouped(table: str, values: Any) -> Partition:
+            return Partition(users.columns[table], items.columns[table], values, ranges)
 
         gains = rows["rating"].to_numpy() if self.gain == "rating" else np.ones(rows.height)
         if self.like is not None:
             gains = np.where(rows["rating"].to_numpy() >= self.like - NOISE, gains, 0.0)
         truth = grouped("truth", gains)
-        seen = grouped("train", None) if catalogue == "train" else Pairs(truth.rows[:0], np.zeros_like(truth.starts))
-        known, relevant = np.diff(truth.starts) > 0, np.zeros(users.size, bool)
-        relevant[rows["user_code"].to_numpy()[gains > 0]] = True
+        seen = (
+            grouped("train", None)
+            if catalogue == "train"
+            else Partition(*[users.ids[:0].cast(pl.Int32)] * 2, None, ranges)
+        )
+        known, relevant, codes = np.zeros(users.size, bool), np.zeros(users.size, bool), rows["user_code"].to_numpy()
+        known[codes] = relevant[codes[gains > 0]] = True
         scored, keys = np.flatnonzero(relevant), (ids.keys(users.ids), ids.keys(items.ids))
 
         outside = np.ones(items.size, np.int32)
@@ -150,20 +152,20 @@ class _Ranker:
             sign = 1 if "score" in shard[table] else -1
             offered = grouped(table, shard[table]["score"] if sign > 0 else -shard[table]["rank"])
             result = score_lists(offered, truth, seen, keys, (self.seed, int(ids.Purpose.TIES)), np.array(self.cutoffs))
-            if result.conflict >= 0:
+            if result.conflict:
+                user, item, scores = result.conflict
                 raise InputError(
-                    f"{name} lists {repeated_pair(shard, table, items, offered, result.conflict, sign)}. Keep one."
+                    f"{name} lists {repeated_pair(shard, table, items, user, item, sign * scores)}. Keep one."
                 )
-            has_list = np.diff(offered.starts) > 0
-            known |= has_list
+            known |= result.has_list
             counts = {field: getattr(result, field) for field in ("duplicate", "already_rated", "unrated")}
-            lists[name] = {"rows": len(offered.rows), "missing": int((relevant & ~has_list).sum())} | counts
+            lists[name] = {"rows": offered.rows, "missing": int((relevant & ~result.has_list).sum())} | counts
             ranks[table] = pl.Series(result.best_rank)
-            figures.append(result.figures.reshape(users.size, len(self.cutoffs) * len(METRICS))[scored])
+            figures.append(result.figures.reshape(len(self.cutoffs) * len(METRICS), users.size).take(scored, axis=1))
             del offered, result
 
         names = _figure_names(self.cutoffs)
-        moments = {name: Moments.of([model[:, column] for model in figures]) for column, name in enumerate(names)}
+        moments = {name: Moments.of([model[column] for model in figures]) for column, name in enumerate(names)}
         slices = {one.by: self._sliced(one, shard, rows, scored, figures) for one in self.slices}
         totals = Totals(pl.DataFrame(ranks), "item", "min")
         return _Ranked(len(scored), int(known.sum()), moments, lists, slices, totals, digests(rows))
@@ -180,7 +182,7 @@ class _Ranker:
             raise InputError(
                 f"--by {slicing.by} needs one value for each user, but user {shown(rows['user'][int(mixed[0])])} has several."
             )
-        columns = [None, *(column for model in figures for column in model.T)]
+        columns = [None, *(column for model in figures for column in model)]
         sums = np.column_stack([np.bincount(of_user[scored], column, len(keys)) for column in columns])
         return {keys[int(code)]: sums[code] for code in np.flatnonzero(sums[:, 0])}
 

@@ -16,7 +16,7 @@ from fasteval.io.write import write_table, writing
 from fasteval.jobs.run import PathLike, Run, scale_record
 from fasteval.report.result import Report
 from fasteval.scale import ScaleLike
-from fasteval.shards.shard import ROW, Shard
+from fasteval.shards.shard import ROW, Shard, beside
 from fasteval.splits.folds import FOLD
 from fasteval.splits.leakage import count_leakage
 from fasteval.splits.rules import SplitRule, Time
@@ -74,7 +74,7 @@ def split(
 
         def collect(shard: Shard) -> None:
             originals = shard["ratings"].select(pl.selectors.starts_with(KEPT), *[ROW] * (ROW in shard["ratings"]))
-            collector.add(originals.with_columns(sides.labels(shard, "ratings")))
+            collector.add(beside(originals, sides.labels(shard, "ratings")))
 
         shards.reduce(collect)
         outputs = []

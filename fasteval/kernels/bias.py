@@ -2,9 +2,35 @@
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from fasteval.kernels.jit import In, Out, kernel
+from fasteval.kernels.partition import Partition, waves
+from fasteval.kernels.threads import parallel, spans
+
+
+def by_user(table: Partition, ratings: NDArray[np.float64], folds: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+    """The columns that `sweep` reads. The table's values are its row numbers."""
+    columns = {
+        "items": np.empty(table.rows, np.uint32),
+        "ratings": np.empty_like(ratings),
+        "folds": np.empty_like(folds),
+    }
+    starts = np.zeros(table.ranges.users + 1, np.int64)
+
+    def gather(rows: NDArray[np.int64], base: int, span: slice) -> None:
+        _gather(rows[span], ratings, folds, *(column[base:][span] for column in columns.values()))
+
+    for wave in waves(table):
+        pairs, users = table.by_user(wave), table.ranges.users_in(wave)
+        base = starts[users.start]
+        starts[users.start : users.stop + 1] = base + pairs.starts
+        parallel(partial(gather, pairs.rows, base), spans(len(pairs.rows), 1 << 19))
+    return columns | {"starts": starts}
 
 
 @kernel
@@ -46,8 +72,7 @@ def sweep(
 
 
 @kernel
-def gather(pairs: In, ratings: In, folds: In, items: Out, their_ratings: Out, their_folds: Out) -> None:
-    """Lay out the columns that `sweep` reads, from pairs whose values are row numbers."""
+def _gather(pairs: In, ratings: In, folds: In, items: Out, their_ratings: Out, their_folds: Out) -> None:
     for index in range(len(pairs)):
         row = np.uint64(pairs[index, 1])
         items[index], their_ratings[index], their_folds[index] = pairs[index, 0], ratings[row], folds[row]

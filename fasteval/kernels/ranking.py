@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fasteval.kernels.hashing import pair_unit, salt
 from fasteval.kernels.jit import In, Out, kernel, step
-from fasteval.kernels.partition import Pairs
-from fasteval.kernels.threads import balanced, parallel
+from fasteval.kernels.partition import Partition, waves
+from fasteval.kernels.threads import balanced, parallel, thread_count
 from fasteval.kernels.top import below, replace_lowest
 
 METRICS = ("precision", "recall", "ndcg", "map", "mrr", "hit")
@@ -22,44 +23,45 @@ _GAIN, _SCORE = range(2)
 
 
 class ScoredLists(NamedTuple):
-    figures: NDArray[np.float64]  # by user, cut-off and metric
+    figures: NDArray[np.float64]  # by cut-off, metric and user
     best_rank: NDArray[np.int32]  # by item: its highest place in any list, or UNLISTED
+    has_list: NDArray[np.bool_]  # by user
     unrated: int  # listed pairs that are not in the truth
     duplicate: int
     already_rated: int
-    conflict: int  # a row whose item has another score in the same list, or -1
+    conflict: tuple[int, int, NDArray[np.float64]] | None  # a user and item that have several scores
 
 
 def score_lists(
-    lists: Pairs,
-    truth: Pairs,
-    train: Pairs,
+    lists: Partition,
+    truth: Partition,
+    train: Partition,
     keys: tuple[NDArray[np.int64], NDArray[np.int64]],
     tie_seed: tuple[int, int],
     cutoffs: NDArray[np.int64],
 ) -> ScoredLists:
-    """All three are grouped by user. Values are scores in `lists` and gains in `truth`."""
+    """Values are scores in `lists` and gains in `truth`. `keys` are the users' and the items', by code."""
     users, items = len(keys[0]), len(keys[1])
-    figures = np.zeros((users, len(cutoffs), len(METRICS)))
+    figures, has_list = np.zeros((len(cutoffs), len(METRICS), users)), np.zeros(users, np.bool_)
     depth = int(min(cutoffs[-1], items))
     discounts = 1 / np.log2(np.arange(depth) + 2)
-    bounds = balanced(lists.starts)
-    best_ranks = np.full((len(bounds) - 1, items), UNLISTED, np.int32)
-    tables = [part for pairs in (lists, truth) for part in (pairs.starts, pairs.rows, pairs.rows.view(np.float64))]
+    best_ranks = np.full((thread_count(), items), UNLISTED, np.int32)
 
-    def run(thread: int) -> tuple[int, ...]:
-        scratch = (
-            np.full((items, 4), -1, np.int32),
-            np.empty((items, 2)),
-            np.empty((depth, 3)),
-            np.empty((depth, 3)),
-        )
-        given = (*tables, train.starts, train.rows, *keys, *tie_seed, cutoffs, discounts)
-        return _score(bounds[thread], bounds[thread + 1], *given, *scratch, best_ranks[thread], figures)  # type: ignore[call-arg,arg-type]
+    def run(tables: list[Any], base: int, bounds: list[int], thread: int) -> tuple[int, ...]:
+        scratch = np.full((items, 4), -1, np.int32), np.empty((items, 2)), np.empty((depth, 3)), np.empty((depth, 3))
+        given: Any = (*tables, *keys, *tie_seed, cutoffs, discounts, *scratch, best_ranks[thread], figures)
+        return _score(base, bounds[thread], bounds[thread + 1], *given)
 
-    *sums, conflicts = zip(*parallel(run, range(len(bounds) - 1)), strict=True)
-    unrated, duplicate, already_rated = map(sum, sums)
-    return ScoredLists(figures, best_ranks.min(axis=0), unrated, duplicate, already_rated, max(conflicts))
+    totals, conflict = np.zeros(3, np.int64), None
+    for wave in waves(lists, truth, train):
+        grouped, span = [table.by_user(wave) for table in (lists, truth, train)], lists.ranges.users_in(wave)
+        tables = [part for pairs in grouped for part in (pairs.starts, pairs.rows, pairs.rows.view(np.float64))][:-1]
+        has_list[span], bounds = np.diff(grouped[0].starts) > 0, balanced(grouped[0].starts)
+        for *counts, row in parallel(partial(run, tables, span.start, bounds), range(len(bounds) - 1)):
+            totals += counts
+            conflict = conflict or (grouped[0].values_of(row) if row >= 0 else None)
+    unrated, duplicate, already_rated = totals.tolist()
+    return ScoredLists(figures, best_ranks.min(axis=0), has_list, unrated, duplicate, already_rated, conflict)
 
 
 @step
@@ -80,6 +82,7 @@ def _sort(heap: Out, size: int) -> None:
 
 @kernel
 def _score(
+    base: int,
     first: int,
     stop: int,
     list_starts: In,
@@ -141,7 +144,7 @@ def _score(
             unrated += marks[item, _RATED] != user
             already_rated += marks[item, _SEEN] == user
             if score >= top[0, 0]:
-                tie = pair_unit(salted, user_keys[user], item_keys[item])
+                tie = pair_unit(salted, user_keys[base + user], item_keys[item])
                 if below(top, 0, score, tie):
                     replace_lowest(top, 0, size, score, tie, float(item))
         _sort(top, size)
@@ -162,7 +165,14 @@ def _score(
                         reciprocal = max(reciprocal, 1 / (place + 1))
                 place += 1
             if hits:
-                out = figures[user, index]
-                out[0], out[1], out[2] = hits / cutoffs[index], hits / relevant, gained / possible
-                out[3], out[4], out[5] = precisions / relevant, reciprocal, 1.0
+                found = (
+                    hits / cutoffs[index],
+                    hits / relevant,
+                    gained / possible,
+                    precisions / relevant,
+                    reciprocal,
+                    1.0,
+                )
+                for metric in range(len(found)):
+                    figures[index, metric, base + user] = found[metric]
     return unrated, duplicate, already_rated, conflict

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import accumulate
 from typing import Protocol, TypeVar
 
 import numpy as np
 import polars as pl
 
 from fasteval.io import ids
-from fasteval.kernels.partition import Pairs, Ranges, partition
+from fasteval.kernels.partition import Partition, Ranges
 
 ROW = "row"  # A row's place in its input. Shards carry it once they no longer hold rows in that order.
 Summary = TypeVar("Summary")
@@ -42,7 +43,8 @@ class Shard:
     def coded(self, table: str, *columns: str) -> pl.DataFrame:
         """The table with `user_code` or `item_code`, for those of these columns that it has."""
         present = [column for column in columns if column in self.schemas[table]]
-        return self[table].with_columns(**{f"{column}_code": self.codes(column).columns[table] for column in present})
+        codes = [self.codes(column).columns[table].alias(f"{column}_code") for column in present]
+        return beside(self[table], *codes)
 
     def ranges(self) -> Ranges:
         return Ranges.fitting(self.codes("user").size, max(self[table].height for table in self.schemas))
@@ -100,10 +102,17 @@ def joined(frames: list[pl.DataFrame], schema: Mapping[str, pl.DataType]) -> pl.
     return pl.concat([frame if frame.schema == wanted else conformed(frame) for frame in frames] or [wanted.to_frame()])
 
 
+def beside(rows: pl.DataFrame, *columns: pl.Series) -> pl.DataFrame:
+    """With these columns too, cut into the same chunks. Polars would later copy a frame whose chunks differ."""
+    lengths = rows.to_series().chunk_lengths()
+    pieces = list(zip(accumulate(lengths, initial=0), lengths, strict=False))
+    return rows.hstack([pl.concat([column.slice(*piece) for piece in pieces]) for column in columns])
+
+
 def by_user(frame: pl.DataFrame, groups: int) -> tuple[pl.DataFrame, list[int]]:
     """The rows sorted into groups by a hash of the user, and where each group starts."""
     keys = ids.keys(frame["user"]) if "user" in frame else np.arange(frame.height)
     spread = keys.view(np.uint64) * _SPREAD >> np.uint64(32)
     group = (spread * np.uint64(groups) >> np.uint64(32)).astype(np.int32)
-    pairs: Pairs = partition(group, group, None, Ranges(groups - 1, 0))
+    pairs = Partition(group, group, None, Ranges(groups - 1, 0)).by_range(slice(0, groups))
     return frame[pl.Series(pairs.rows[:, 1].astype(np.uint32))], pairs.starts.tolist()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from fasteval.kernels.match import match
-from fasteval.kernels.partition import partition
+from fasteval.kernels.partition import Partition
 from fasteval.shards.shard import Shard, Shards
 from fasteval.splits.folds import Split
 
@@ -19,8 +19,8 @@ def count_leakage(shards: Shards, split: Split) -> dict[str, int | None]:
         pairs, untimed, firsts, ranges = 0, 0, {}, shard.ranges()
         for fold in range(split.folds):
             sides = [split.side(shard, fold, "user", "item", test=test) for test in (True, False)]
-            tested, trained = (partition(rows["user_code"], rows["item_code"], None, ranges) for rows in sides)
-            pairs += match(tested, trained, ranges).found
+            tested, trained = (Partition(rows["user_code"], rows["item_code"], None, ranges) for rows in sides)
+            pairs += match(tested, trained, values_matter=False).found
             if has_times:
                 untimed += sum(rows["timestamp"].null_count() for rows in sides)
                 firsts[fold] = [sides[0]["timestamp"].min()][: sides[0].height]
