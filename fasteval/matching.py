@@ -50,12 +50,12 @@ def attach(
         if table != truth:
             if wanted is None:
                 users, items, ranges = shard.codes("user"), _item_codes(shard, on), shard.ranges()
-                wanted = Partition(users.columns[truth], items.columns[truth], None, ranges)
-            offered = Partition(users.columns[table], items.columns[table], values, ranges)
+                wanted = Partition(users.columns[truth], items[truth], None, ranges)
+            offered = Partition(users.columns[table], items[table], values, ranges)
             numbers, found, _, extra, duplicate, conflict = match(wanted, offered)
             if conflict:
                 raise InputError(
-                    f"{name} predicts {repeated_pair(shard, table, items, *conflict)}. "
+                    f"{name} predicts {repeated_pair(shard, table, items[table], *conflict)}. "
                     "Remove one or, if a pair is rated at several times, match with --on user,item,timestamp."
                 )
             del offered
@@ -71,9 +71,9 @@ def attach(
         yield name, values, Audit(matched, missing, extra, duplicate, found - matched, equal, sample)
 
 
-def repeated_pair(shard: Shard, table: str, items: ids.Codes, user: int, item: int, values: Iterable[float]) -> str:
+def repeated_pair(shard: Shard, table: str, items: pl.Series, user: int, item: int, values: Iterable[float]) -> str:
     """Describes a pair, given by its codes, that has more than one value."""
-    same = (shard.codes("user").columns[table] == user) & (items.columns[table] == item)
+    same = (shard.codes("user").columns[table] == user) & (items == item)
     user, item = shard[table].filter(same).select("user", "item").row(0)
     written = " and ".join(repr(float(value)) for value in sorted(values)[:4])
     return f"user {shown(user)}, item {shown(item)} more than once, as {written}"
@@ -126,11 +126,14 @@ def _lookalikes(truth: str, table: str, sample: pl.DataFrame, shard: Shard) -> d
     return found
 
 
-def _item_codes(shard: Shard, on: Sequence[str]) -> ids.Codes:
-    """Codes for everything that is matched on besides the user."""
-    codes = shard.codes("item")
+def _item_codes(shard: Shard, on: Sequence[str]) -> Mapping[str, pl.Series]:
+    """An Int32 for everything that is matched on besides the user. It need not be dense."""
+    if all(schema["item"] == pl.Int32 for schema in shard.schemas.values()):
+        codes: Mapping[str, pl.Series] = {table: shard[table]["item"] for table in shard.schemas}
+    else:
+        codes = shard.codes("item").columns
     for column in on:
         further = shard.codes(column)
-        tables = [table for table in further.columns if table in codes.columns]
-        codes = ids.encode({t: codes.columns[t].cast(pl.Int64) * further.size + further.columns[t] for t in tables})
+        both = {table: codes[table].cast(pl.Int64) * further.size + more for table, more in further.columns.items()}
+        codes = ids.encode(both).columns
     return codes

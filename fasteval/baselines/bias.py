@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 
 from fasteval.baselines.base import Baseline, Training, TrainingRows
 from fasteval.errors import UsageError
-from fasteval.kernels.bias import by_user, sweep
+from fasteval.kernels.bias import by_user, pick_training, sweep
 from fasteval.kernels.partition import Partition
 from fasteval.kernels.threads import balanced, parallel
 from fasteval.lists import require_count
@@ -26,7 +28,7 @@ MAX_EPOCHS = 1000
 class Bias(Baseline):
     """The defaults are those of Surprise's `BaselineOnly`. `user` and `item` are the dampings."""
 
-    needs, working_bytes = ("user", "item"), 30
+    needs, working_bytes = ("user", "item"), 36
 
     def __init__(self, epochs: int = 10, user: float = 15, item: float = 10) -> None:
         if not (0 <= user < math.inf and 0 <= item < math.inf):
@@ -43,19 +45,17 @@ class Bias(Baseline):
     def learn(self, training: Training) -> None:
         """User biases follow from item biases and a shard's own rows, so only the items travel."""
         super().learn(training)
-        passing = partial(_item_residuals, training.rows, training.spread.mean)
-        # An endless damping holds every user's bias at zero, which is where the first epoch starts.
-        totals = training.shards.reduce(partial(passing, math.inf, None)).frame.filter(pl.col("n") > 0)
-        counts = totals.select("item", "n")
+        sweeps = self._sweeps = _Sweeps(training.rows, training.spread.mean, self.user)
+        totals = training.shards.reduce(sweeps.item_totals).frame
+        residuals = totals.with_columns(users=0.0)
         for epoch in range(1, self.epochs + 1):
-            self._items = totals.select("item", (pl.col("sum") / (self.item + pl.col("n"))).alias("__item"))
+            bias = (pl.col("sum") - pl.col("users")) / (self.item + pl.col("n"))
+            self._items = residuals.select("item", bias.alias("__item"))
             if epoch < self.epochs:
-                sums = training.shards.reduce(partial(passing, self.user, self._items)).frame
-                totals = counts.join(sums, on="item", how="left", maintain_order="left")
+                residuals = _beside(totals, training.shards.reduce(partial(sweeps.user_sums, self._items)).frame)
 
     def _learn_users(self, shard: Shard, rows: TrainingRows) -> pl.LazyFrame:
-        assert self._spread is not None
-        biases, _, _ = _sweep(shard, rows, self._spread.mean, self.user, self._items, with_items=False)
+        biases, _ = self._sweeps.run(self._items, shard, passes_on=False)
         table = pl.DataFrame({"user_code": np.arange(len(biases), dtype=np.int32), "__user": biases})
         return table.lazy().filter(pl.col("__user").is_not_nan())
 
@@ -67,49 +67,85 @@ class Bias(Baseline):
         return raw.clip(spread.low, spread.high)
 
 
-def _item_residuals(
-    rows: TrainingRows, mean: float, damping: float, biases: pl.DataFrame | None, shard: Shard
-) -> Totals:
-    _, sums, counts = _sweep(shard, rows, mean, damping, biases, with_items=True)
-    columns = {"item": _by_user(shard, rows)["ids"], "sum": sums}
-    return Totals(pl.DataFrame(columns | ({"n": counts} if biases is None else {})), "item")
+@dataclass(frozen=True)
+class _Sweeps:
+    """The passes over one fold's training rows."""
+
+    rows: TrainingRows
+    mean: float
+    damping: float
+
+    def item_totals(self, shard: Shard) -> Totals:
+        kept = self._training(shard)
+        return Totals(pl.DataFrame({name: kept[name] for name in ("item", "n", "sum")}), "item")
+
+    def user_sums(self, items: pl.DataFrame, shard: Shard) -> Totals:
+        """For each item, the sum of its raters' biases."""
+        _, sums = self.run(items, shard, passes_on=True)
+        return Totals(pl.DataFrame({"item": self._training(shard)["item"], "users": sums}), "item")
+
+    def run(self, items: pl.DataFrame, shard: Shard, passes_on: bool) -> tuple[NDArray[np.float64], ...]:
+        kept, layout = self._training(shard), self._by_user(shard)
+        starts, codes = layout["starts"].to_numpy(), kept["code"].to_numpy()
+        picked, counts, sums = (kept[name].to_numpy() for name in ("picked", "counts", "sums"))
+        item_biases, biases = _beside(kept["item"].to_frame("item"), items)["__item"].to_numpy(), np.empty(len(counts))
+
+        def part(users: slice) -> NDArray[np.float64]:
+            by_item = np.zeros((len(layout["ids"]), 2))
+            by_item[codes, 0] = item_biases
+            sweep(starts[users], picked, counts[users], sums[users], self.damping, passes_on, biases[users], by_item)
+            return by_item[:, 1][codes]
+
+        return biases, np.sum(parallel(part, _shares(starts)), axis=0)
+
+    def _training(self, shard: Shard) -> Kept:
+        def compute() -> Kept:
+            layout = self._by_user(shard)
+            starts, *columns = (layout[name].to_numpy() for name in ("starts", "items", "ratings", "folds"))
+            picked, counts, sums = (
+                np.empty_like(columns[0]),
+                np.empty(len(starts) - 1, np.int64),
+                np.empty(len(starts) - 1),
+            )
+
+            def part(users: slice) -> NDArray[np.float64]:
+                by_item = np.zeros((len(layout["ids"]), 2))
+                given: Any = (starts[users.start :], *columns, self.rows.fold, self.mean)
+                pick_training(*given, picked, counts[users], sums[users], by_item)
+                return by_item
+
+            by_item = np.sum(parallel(part, _shares(starts)), axis=0)
+            codes = np.flatnonzero(by_item[:, 0])
+            arrays = {"picked": picked, "counts": counts, "sums": sums, "code": codes}
+            arrays |= {"n": by_item[codes, 0], "sum": by_item[codes, 1]}
+            return {name: pl.Series(array) for name, array in arrays.items()} | {"item": layout["ids"].gather(codes)}
+
+        return shard.keep(f"training rows of fold {self.rows.fold}", compute)
+
+    def _by_user(self, shard: Shard) -> Kept:
+        """All the shard's rows in order of user, for every fold."""
+
+        def compute() -> Kept:
+            table, ids = shard.coded(self.rows.table, "user", "item"), shard.codes("item").ids
+            # Popular items get neighbouring codes, so that most rows find their item in cache.
+            seen = np.bincount(table["item_code"].head(1 << 20).to_numpy(), minlength=len(ids))
+            order = np.argsort(-seen.clip(0, 2**15 - 1).astype(np.int16), kind="stable")
+            renumbered = np.empty(len(ids), np.uint32)
+            renumbered[order] = np.arange(len(ids))
+            pairs = Partition(table["user_code"], table["item_code"], None, shard.ranges())
+            folds = self.rows.split.labels(shard, self.rows.table).to_numpy()
+            found = by_user(pairs, renumbered, table["rating"].to_numpy(), folds)
+            return {name: pl.Series(column) for name, column in found.items()} | {"ids": ids.gather(order)}
+
+        return shard.keep("rows by user", compute)
 
 
-def _sweep(
-    shard: Shard,
-    rows: TrainingRows,
-    mean: float,
-    damping: float,
-    biases: pl.DataFrame | None,
-    with_items: bool,
-) -> tuple[NDArray[np.float64], ...]:
-    """The users' biases and, by item, their residuals and (in the first sweep) their rows."""
-    kept = _by_user(shard, rows)
-    starts, items, ratings, folds = (kept[name].to_numpy() for name in ("starts", "items", "ratings", "folds"))
-    ids = kept["ids"].to_frame("item")
-    item_biases = np.zeros(ids.height)
-    if biases is not None:
-        item_biases = ids.join(biases, on="item", how="left", maintain_order="left")["__item"].fill_null(0).to_numpy()
-    user_biases = np.empty(len(starts) - 1)
-
-    def run(users: tuple[int, int]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        first, stop = users
-        sums, counts = np.zeros(ids.height * with_items), np.zeros(ids.height * (biases is None))
-        given = (starts[first : stop + 1], items, ratings, folds, rows.fold, mean, damping, item_biases)
-        sweep(*given, user_biases[first:stop], sums, counts)
-        return sums, counts
-
-    sums, counts = zip(*parallel(run, list(pairwise(balanced(starts)))), strict=True)
-    return user_biases, np.sum(sums, axis=0), np.sum(counts, axis=0)
+def _shares(starts: NDArray[np.int64]) -> list[slice]:
+    return [slice(*users) for users in pairwise(balanced(starts))]
 
 
-def _by_user(shard: Shard, rows: TrainingRows) -> Kept:
-    """All the shard's rows in order of user, for every epoch of every fold."""
-
-    def compute() -> Kept:
-        table = shard.coded(rows.table, "user", "item")
-        ratings, folds = table["rating"].to_numpy(), rows.split.labels(shard, rows.table).to_numpy()
-        found = by_user(Partition(table["user_code"], table["item_code"], None, shard.ranges()), ratings, folds)
-        return {name: pl.Series(column) for name, column in found.items()} | {"ids": shard.codes("item").ids}
-
-    return shard.keep("rows by user", compute)
+def _beside(left: pl.DataFrame, right: pl.DataFrame) -> pl.DataFrame:
+    """A left join on the item. With one shard the two already line up."""
+    if left["item"].equals(right["item"]):
+        return left.hstack(right.drop("item"))
+    return left.join(right, on="item", how="left", maintain_order="left")

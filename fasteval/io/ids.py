@@ -5,7 +5,7 @@ An id column is Int32, Int64 or String. In a String column, a whole number is wr
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
@@ -99,15 +99,18 @@ def pair_units(users: pl.Series, items: pl.Series, seed: int, purpose: Purpose) 
     return units
 
 
-def digest(users: pl.Series, values: pl.Series) -> int:
-    """Of (user, value) rows in any order. Values are ids or floats. Digests add, modulo 2**64."""
+def digests(users: pl.Series, columns: Sequence[pl.Series]) -> list[int]:
+    """For each column of ids or floats, of its (user, value) rows in any order. Digests add, modulo 2**64."""
 
-    def part(span: slice) -> int:
-        piece = values[span]
-        bits = (piece.to_numpy() + 0.0).view(np.int64) if piece.dtype.is_float() else keys(piece)
-        return int(hashing.digest(keys(users[span]), bits))
+    def bits(piece: pl.Series) -> NDArray[np.int64]:
+        return (piece.to_numpy() + 0.0).view(np.int64) if piece.dtype.is_float() else keys(piece)
 
-    return sum(parallel(part, spans(len(users), BLOCK_ROWS // 2)))
+    def part(span: slice) -> list[int]:
+        own = keys(users[span])
+        return [int(hashing.digest(own, bits(column[span]))) for column in columns]
+
+    parts = parallel(part, spans(len(users), BLOCK_ROWS // 4))
+    return [sum(found[index] for found in parts) for index in range(len(columns))]
 
 
 @dataclass(frozen=True)
@@ -144,7 +147,7 @@ def _numbered(column: pl.Series, seed: int) -> tuple[pl.Series, pl.Series] | Non
     """None if two ids share a hash. Numbering hashes and then comparing is thrice as fast as numbering text."""
     exact = column.dtype in (pl.Int32, pl.Int64)
     words = column if exact else column.to_frame().lazy().select(pl.first().hash(seed)).collect().to_series()
-    dictionary, numbers = Dictionary(), np.empty(len(column), np.int32)
+    dictionary, numbers = Dictionary(len(column)), np.empty(len(column), np.int32)
     for start, (piece,) in aligned(words):
         dictionary.encode(piece.astype(np.int64, copy=False), numbers[start : start + len(piece)])
     codes, ids = pl.Series(numbers), column.gather(np.ascontiguousarray(dictionary.first_rows))

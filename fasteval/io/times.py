@@ -138,13 +138,13 @@ def _from_numbers(numbers: pl.Series) -> pl.Series:
         days = numbers.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
         if days.null_count() == numbers.null_count():
             return days.dt.epoch("us")
+    numbers = numbers.cast(pl.Int64 if numbers.dtype.is_integer() else pl.Float64, strict=False)
+    times = numbers * _SECOND
     # By size: 1e11 is the year 5138 in seconds and 1973 in milliseconds.
-    value = pl.first().cast(pl.Int64 if numbers.dtype.is_integer() else pl.Float64, strict=False)
-    times = value * _SECOND
-    for least, scaled in ((1e11, value * 1000), (1e14, value), (1e17, value // 1000)):
+    for least, up, down in ((1e11, 1000, 1), (1e14, 1, 1), (1e17, 1, 1000)):
         if max(high, -low) >= least:
-            times = pl.when(value.abs() >= least).then(scaled).otherwise(times)
-    return numbers.to_frame().select(times.round().cast(pl.Int64, strict=False)).to_series()
+            times = (numbers * up // down).zip_with((numbers.abs() >= least).fill_null(False), times)
+    return times if times.dtype == pl.Int64 else times.round().cast(pl.Int64, strict=False)
 
 
 def _from_text(text: pl.Series, day: str, exact: bool) -> pl.Series:

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from fasteval.io.ids import digest
+from fasteval.io import ids
 from fasteval.metrics.intervals import Estimate
 
 
@@ -35,9 +35,12 @@ def compared(
 
 def digests(rows: pl.DataFrame) -> dict[str, int]:
     """One for each column beside the user, so that runs which read different columns can be compared."""
-    if "user" not in rows:
-        return {"rating": digest(pl.zeros(rows.height, pl.Int32, eager=True), rows["rating"])}
-    return {f"user,{column}": digest(rows["user"], rows[column]) for column in ("rating", "item") if column in rows}
+    users = rows.get_column("user", default=None)
+    columns = [column for column in ("rating", "item") if column in rows]
+    found = ids.digests(
+        pl.zeros(rows.height, pl.Int32, eager=True) if users is None else users, [rows[c] for c in columns]
+    )
+    return {"user," * (users is not None) + column: digest for column, digest in zip(columns, found, strict=True)}
 
 
 def fingerprint(summed: Mapping[str, int]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Unpack
 
@@ -103,7 +103,7 @@ def evaluate(
         collector = shards.collector() if saving else None
 
         if test is None:
-            sides = rule.decide(shards, given.counts.used)
+            sides = replace(rule.decide(shards, given.counts.used), numbered=saving and split == "kfold")
         else:
             sides = Split.given("ratings", "test", f"test rows from {run.inputs['test'].name}")
         survey = sides.survey(shards)
@@ -163,7 +163,7 @@ class _Choice:
         return {one.name: lists.highest(rows, one.values, count, self.seed) for one in fits.predictions(shard, folds)}
 
     def with_cuts(self, highest: dict[str, Highest]) -> _Choice:
-        return _Choice(self.each, self.overall, self.seed, {name: lists.Cut.of(top) for name, top in highest.items()})
+        return replace(self, cuts={name: lists.Cut.of(top) for name, top in highest.items()})
 
     def applied(self, rows: pl.DataFrame, predicted: Predicted) -> Predicted:
         if self.each:

@@ -155,7 +155,7 @@ class _Ranker:
             if result.conflict:
                 user, item, scores = result.conflict
                 raise InputError(
-                    f"{name} lists {repeated_pair(shard, table, items, user, item, sign * scores)}. Keep one."
+                    f"{name} lists {repeated_pair(shard, table, items.columns[table], user, item, sign * scores)}. Keep one."
                 )
             known |= result.has_list
             counts = {field: getattr(result, field) for field in ("duplicate", "already_rated", "unrated")}

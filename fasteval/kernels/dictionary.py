@@ -13,14 +13,14 @@ _AHEAD = 12
 
 
 class Dictionary:
-    def __init__(self) -> None:
-        self.size = 0
-        self._rows = 0
+    def __init__(self, expected_rows: int) -> None:
+        self.size = self._rows = 0
+        self._expected_rows = expected_rows
         self._allocate(1 << 12)
 
     def _allocate(self, slots: int) -> None:
         self._slots = np.zeros((slots, 2), np.int64)
-        self._entries = np.empty((slots // 2, 2), np.int64)
+        self._entries = np.empty((slots // 8 * 5, 2), np.int64)
 
     @property
     def first_rows(self) -> NDArray[np.int64]:
@@ -37,7 +37,9 @@ class Dictionary:
 
     def _grow(self) -> None:
         entries = self._entries
-        self._allocate(len(self._slots) * (4 if len(self._slots) < 1 << 22 else 2))
+        # Refilling is as slow as filling, so leap while new keys keep coming, but not past what the rows can need.
+        likely = self.size * self._expected_rows // self._rows
+        self._allocate(max(min(16 * len(self._slots), 1 << likely.bit_length()), 2 * len(self._slots)))
         self._insert(entries[:, 0].copy(), np.empty(self.size, np.int32), 0)
         self._entries[: self.size] = entries
 

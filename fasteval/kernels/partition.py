@@ -62,7 +62,11 @@ class Pairs:
     def values_of(self, row: int) -> tuple[int, int, NDArray[np.float64]]:
         """The user and item at this row, and the distinct values that the pair has."""
         key = int(self.rows[row, 0])
-        return key >> 32, key & 0xFFFFFFFF, np.unique(self.rows[self.rows[:, 0] == key, 1].view(np.float64))
+        return (
+            key >> 32,
+            int(np.int64(key).astype(np.int32)),
+            np.unique(self.rows[self.rows[:, 0] == key, 1].view(np.float64)),
+        )
 
 
 class Partition:
@@ -149,7 +153,7 @@ def _scatter(
             at = np.uint64(cursors[target])
             cursors[target] += 1
             prefetch(rows, np.uint64(2) * at + np.uint64(16))
-            rows[at, 0] = np.int64(users[place]) << 32 | items[place]
+            rows[at, 0] = np.int64(users[place]) << 32 | np.uint32(items[place])
             rows[at, 1] = values[place] if len(values) else base + place
 
 

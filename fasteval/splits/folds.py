@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from fasteval.errors import InputError
-from fasteval.shards.shard import ROW, Shard, Shards
+from fasteval.shards.shard import ROW, Shard, Shards, beside
 from fasteval.stats import Survey
 
 FOLD = "fold"
@@ -27,6 +27,7 @@ class Split:
     folds: int = 1
     train_table: str | None = "ratings"
     test_table: str = "ratings"
+    numbered: bool = False  # whether a side's rows say where in the input they were
 
     @classmethod
     def given(cls, train: str | None, test: str, description: str = "") -> Split:
@@ -50,8 +51,8 @@ class Split:
         rows = shard.coded(table, *coded)
         if self.train_table != self.test_table:
             return rows
-        if self.folds > 1 and ROW not in rows:
-            rows = rows.with_row_index(ROW)
+        if self.numbered and ROW not in rows:
+            rows = beside(rows, pl.int_range(rows.height, eager=True).alias(ROW))
         labels = self.labels(shard, table)
         return rows.filter(labels == fold if test else labels != fold)
 
