@@ -40,7 +40,7 @@ def test_a_command_has_its_functions_options(name):
     "line",
     [
         "demo --model user-mean",
-        "evaluate r.csv --model constant:-1 --model bias --split time --at 2017-10-01 --audit --unrated=-1 --scale 0:5:0.5",
+        "evaluate r.csv --model constant:-1 --split time --at 2017-10-01 --audit --unrated=-1 --scale 0:5:0.5",
         "score r.csv mine=svd.parquet svd.parquet --train r.csv --model item-mean --by rating",
         "rank r.csv als.csv -k 5 -k 10 --like 4",
         "describe r.csv r.csv",

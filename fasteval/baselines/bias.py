@@ -6,7 +6,6 @@ import math
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -94,24 +93,26 @@ class _Sweeps:
             by_item = np.zeros((len(layout["ids"]), 2))
             by_item[codes, 0] = item_biases
             sweep(starts[users], picked, counts[users], sums[users], self.damping, passes_on, biases[users], by_item)
-            return by_item[:, 1][codes]
+            return by_item[:, 1].take(codes)
 
         return biases, np.sum(parallel(part, _shares(starts)), axis=0)
 
     def _training(self, shard: Shard) -> Kept:
         def compute() -> Kept:
             layout = self._by_user(shard)
-            starts, *columns = (layout[name].to_numpy() for name in ("starts", "items", "ratings", "folds"))
+            starts, items, ratings, folds = (
+                layout[name].to_numpy() for name in ("starts", "items", "ratings", "folds")
+            )
             picked, counts, sums = (
-                np.empty_like(columns[0]),
+                np.empty_like(items),
                 np.empty(len(starts) - 1, np.int64),
                 np.empty(len(starts) - 1),
             )
 
             def part(users: slice) -> NDArray[np.float64]:
                 by_item = np.zeros((len(layout["ids"]), 2))
-                given: Any = (starts[users.start :], *columns, self.rows.fold, self.mean)
-                pick_training(*given, picked, counts[users], sums[users], by_item)
+                rows = starts[users.start :], items, ratings, folds
+                pick_training(*rows, self.rows.fold, self.mean, picked, counts[users], sums[users], by_item)
                 return by_item
 
             by_item = np.sum(parallel(part, _shares(starts)), axis=0)

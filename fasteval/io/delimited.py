@@ -20,10 +20,11 @@ from fasteval.io.text import Text
 from fasteval.kernels.census import Census, Found, take_census
 
 _UNIT_SEPARATOR = b"\x1f"
-_ITEM_LINE = re.compile(rb"^([^\s,:]+):\r?$", re.MULTILINE)
 
 
 def open_delimited(text: Text, options: ReadOptions, insist: bool, like: Table | None) -> Table:
+    if like and isinstance(like.dialect, _Dialect) and text.head.startswith(like.dialect.header):
+        return replace(like, name=text.name, tasks=replace(like.dialect.reader, text=text).tasks)
     raw = text.first_lines(SAMPLE_LINES)
     lines = [text.decoded(line, number).rstrip("\r\n") for number, line in enumerate(raw, 1)]
     if lines and lines[0].startswith("%%MatrixMarket"):
@@ -31,19 +32,10 @@ def open_delimited(text: Text, options: ReadOptions, insist: bool, like: Table |
             f"{text.name} is a Matrix Market file, which fasteval does not read. "
             "Remove its % lines and the line of sizes below them, leaving user, item and rating."
         )
-    if len(raw) > 1 and _ITEM_LINE.match(raw[0]) and "," in lines[1]:
-        rows = [["", *line.split(",")] for line in lines if "," in line]
-        columns = ["item", "user", "rating", "date", *map(str, range(5, len(rows[0]) + 1))][: len(rows[0])]
-        layout = find_layout(text.name, [columns, *([lines[0][:-1], *row[1:]] for row in rows)], {})
-        reader = _Reader(text, ",", replace(layout, start=0), 0, item_blocks=True)
-        return Table(text.name, "item blocks", layout.columns, reader.tasks, layout.sample)
 
-    if like and isinstance(like.dialect, tuple) and like.dialect[0] == lines[:1]:
-        _, separator, layout = like.dialect
-    else:
-        separator, cells = choose_separator(lines, options, insist)
-        layout = find_layout(text.name, cells, options)
-    reader = _Reader(text, separator, layout, sum(map(len, raw[: layout.start])))
+    separator, cells = choose_separator(lines, options, insist)
+    layout = find_layout(text.name, cells, options)
+    reader = Reader(text, separator, layout, sum(map(len, raw[: layout.start])))
     return Table(
         text.name,
         f"{SEPARATORS.get(separator, shown(separator))}-separated",
@@ -53,12 +45,12 @@ def open_delimited(text: Text, options: ReadOptions, insist: bool, like: Table |
         has_header=layout.has_header,
         decimal_comma=separator == ";",
         skipped=layout.skipped,
-        dialect=(lines[:1], separator, layout) if layout.has_header and layout.start == 1 else None,
+        dialect=_Dialect(raw[0], reader) if layout.has_header and layout.start == 1 and raw[0][-1:] == b"\n" else None,
     )
 
 
 @dataclass(frozen=True)
-class _Block:
+class Block:
     data: bytes
     separator: bytes
     census: Census
@@ -67,47 +59,41 @@ class _Block:
 
 
 @dataclass(frozen=True)
-class _Reader:
+class Reader:
     text: Text
     separator: str
     layout: Layout
     offset: int
-    item_blocks: bool = False
 
     def tasks(self, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-        line = self.layout.start + 1
-        rest, item = b"", b""
-        for data in self.text.blocks(self.offset):
-            if self.item_blocks:
-                data = _unix_lines(data)
-                yield partial(self._read_item_blocks, item + data, line - bool(item), wanted)
-                end = data.rfind(b":\n")
-                item = data[data.rfind(b"\n", 0, end) + 1 : end + 2] if end >= 0 else item
-                line += data.count(b"\n")
-                continue
+        return (partial(self.read, block, wanted) for block in self.blocks(self.text.blocks(self.offset)))
+
+    def blocks(self, texts: Iterator[bytes]) -> Iterator[Block]:
+        line, rest = self.layout.start + 1, b""
+        for data in texts:
             block = self._surveyed(rest + data, line)
             # A block may end inside a quoted field. That record goes with the next one.
             rest, line = block.data[block.census.end :], line + block.census.lines
             self.text.check_length(len(rest), line)
             if block.census.end:
-                yield partial(self._read, replace(block, data=block.data[: block.census.end]), wanted)
+                yield replace(block, data=block.data[: block.census.end])
         if rest:
             raise self._open_quote(line)
 
-    def _surveyed(self, data: bytes, line: int) -> _Block:
+    def _surveyed(self, data: bytes, line: int) -> Block:
         width, separator = len(self.layout.columns), self.separator.encode()
         spread = len(separator)
         census = take_census(data, separator[0], (width - 1) * spread + 1)
-        block = _Block(data, separator[:1], census, line, spread)
+        block = Block(data, separator[:1], census, line, spread)
         if census.found & Found.IRREGULAR or census.end < len(data):
             block = self._tidied(block)
         if block.census.runaway >= 0:
             raise self._open_quote(line + block.data.count(b"\n", 0, block.census.runaway))
         return block
 
-    def _tidied(self, block: _Block) -> _Block:
+    def _tidied(self, block: Block) -> Block:
         """The same records in the one dialect that both parsers read."""
-        data, separator = _unix_lines(block.data), block.separator
+        data, separator = unix_lines(block.data), block.separator
         if self.separator == "::":
             data, separator = data.replace(b"::", _UNIT_SEPARATOR), _UNIT_SEPARATOR
         elif self.separator == " ":
@@ -118,7 +104,7 @@ class _Reader:
             doubled = re.sub(rb'\\[\\"]', lambda escape: b'""' if escape[0] == b'\\"' else escape[0], data)
             if (again := count(doubled)).runaway < 0 and not again.found & Found.STRAY_QUOTE:
                 data, census = doubled, again
-        return _Block(data, separator, census, block.first_line)
+        return Block(data, separator, census, block.first_line)
 
     def _open_quote(self, line: int) -> InputError:
         return InputError(
@@ -126,7 +112,7 @@ class _Reader:
             "so it would swallow the rows after it. Close or remove that quote."
         )
 
-    def _read(self, block: _Block, wanted: Wanted, skipped: int = 0) -> Batch:
+    def read(self, block: Block, wanted: Wanted) -> Batch:
         found = block.census.found
         if found & Found.NON_ASCII:
             self.text.decoded(block.data, block.first_line)
@@ -137,13 +123,13 @@ class _Reader:
             for kinds in (typed, dict.fromkeys(wanted, pl.String)):
                 with contextlib.suppress(pl.exceptions.PolarsError):
                     if (frame := self._with_polars(block, kinds)) is not None:
-                        return Batch(frame, partial(self._place, block, []), skipped)
+                        return Batch(frame, partial(self._place, block, []))
             if block.spread > 1:
                 block = self._tidied(block)
         frame, blank = self._with_pyarrow(block, wanted)
-        return Batch(frame, partial(self._place, block, blank), skipped + len(blank))
+        return Batch(frame, partial(self._place, block, blank), len(blank))
 
-    def _with_polars(self, block: _Block, kinds: Wanted) -> pl.DataFrame | None:
+    def _with_polars(self, block: Block, kinds: Wanted) -> pl.DataFrame | None:
         columns = self.layout.columns
         fields = range((len(columns) - 1) * block.spread + 1)
         chosen = {columns.index(name) * block.spread: name for name in kinds}
@@ -156,6 +142,7 @@ class _Reader:
                 separator=block.separator.decode(),
                 quote_char='"' if block.census.found & Found.QUOTED else None,
                 schema=schema | dict.fromkeys(between, pl.Boolean),
+                decimal_comma=self.separator == ";",
                 encoding="utf8-lossy",  # Skips a second validation of bytes that are known to be UTF-8.
             )
             .select(*map(str, chosen), *between)
@@ -165,7 +152,7 @@ class _Reader:
             return None
         return pl.DataFrame([frame[str(field)].alias(name) for field, name in chosen.items()])
 
-    def _with_pyarrow(self, block: _Block, wanted: Wanted) -> tuple[pl.DataFrame, list[int]]:
+    def _with_pyarrow(self, block: Block, wanted: Wanted) -> tuple[pl.DataFrame, list[int]]:
         """The rows as text, and the numbers of the blank records that are not among them."""
         import pyarrow as pa
         from pyarrow import csv
@@ -195,15 +182,16 @@ class _Reader:
             if not ragged:
                 raise
             row = ragged[0]
+            fields = f"{row.actual_columns} field{'s' * (row.actual_columns != 1)}"
             raise InputError(
-                f"{self._place(block, [], row.number - 1)}: {row.actual_columns} field{'s' * (row.actual_columns != 1)} "
+                f"{self._place(block, [], row.number - 1)}: {fields} "
                 f"where the other rows have {len(columns)}: {shown(row.text.replace(chr(31), '::'))}. "
                 "Mend or remove the line; a value that holds the separator needs quotes."
             ) from None
         texts = [pl.Series(name, table[name]).replace("", None) for name in wanted]
         return pl.DataFrame(texts), blank
 
-    def _place(self, block: _Block, blank: list[int], row: int) -> str:
+    def _place(self, block: Block, blank: list[int], row: int) -> str:
         for record in blank:
             row += record <= row
         if block.census.lines != block.census.records:
@@ -211,33 +199,14 @@ class _Reader:
             row = block.data.count(b"\n", 0, start)
         return f"{self.text.name}, line {block.first_line + row}"
 
-    def _read_item_blocks(self, data: bytes, first_line: int, wanted: Wanted) -> Batch:
-        """Puts each block's item in front of its rows, and reads those as any others."""
-        self.text.decoded(data, first_line)
-        line = pl.col("line")
-        heads = line.str.ends_with(":")
-        item = pl.when(heads).then(line.str.strip_suffix(":")).forward_fill()
-        lines = pl.read_lines(data).with_columns(item=item).with_row_index()
-        rows = lines.filter(~heads & (line.str.strip_chars() != ""))
-        joined = rows.select(pl.concat_str("item", line, separator=",").str.join("\n")).item().encode() + b"\n"
-        if rows.is_empty():
-            return Batch(pl.DataFrame(schema=wanted), str)
-        try:
-            batch = self._read(
-                self._surveyed(joined, 0), wanted, lines.select((line.str.strip_chars() == "").sum()).item()
-            )
-        except InputError as error:
-            raise InputError(_renumbered(str(error), self.text.name, rows["index"], first_line)) from None
-        return replace(
-            batch, place=lambda row: _renumbered(batch.place(row), self.text.name, rows["index"], first_line)
-        )
+
+@dataclass(frozen=True)
+class _Dialect:
+    header: bytes
+    reader: Reader
 
 
-def _renumbered(message: str, name: str, lines: pl.Series, first_line: int) -> str:
-    return name + re.sub(r"\d+", lambda row: str(first_line + lines[int(row[0])]), message.removeprefix(name), count=1)
-
-
-def _unix_lines(data: bytes) -> bytes:
+def unix_lines(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 

@@ -16,6 +16,7 @@ import polars as pl
 from fasteval.errors import InputError, import_extra
 from fasteval.io.delimited import open_delimited
 from fasteval.io.frames import FRAME, open_frame, open_object, open_sheet
+from fasteval.io.item_blocks import open_item_blocks
 from fasteval.io.json_text import open_json
 from fasteval.io.request import ReadOptions, Request
 from fasteval.io.sources import Part, find_parts, open_part, reading, stem, zip_members
@@ -91,6 +92,8 @@ class Opener:
         text = Text(part.name, head, stream, self._options.get("encoding"), on_disk=path is not None)
         if re.match(rb'\s*(\{\s*["\'}]|\[\s*[\[\]{])', text.head):
             return open_json(text)
+        if re.match(rb"[^\s,:]+:[\r\n]+[^\r\n,]+,\d", text.head):
+            return open_item_blocks(text)
         return open_delimited(text, self._options, self._request.is_main, self._previous)
 
     def _chosen(self, parts: list[Part]) -> list[Part]:

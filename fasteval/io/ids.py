@@ -125,10 +125,13 @@ class Codes:
         return len(self.ids)
 
 
-def encode(columns: Mapping[str, pl.Series]) -> Codes:
-    """The columns must be free of nulls, and all integers or all of one other type."""
+def encode(columns: Mapping[str, pl.Series], *, sparse: bool = False) -> Codes:
+    """The columns must be free of nulls, and all integers or all of one other type.
+
+    Small integers are their own codes, unless they are known to be `sparse`.
+    """
     joined = pl.concat(list(columns.values()))
-    if joined.dtype == pl.Int32:
+    if joined.dtype == pl.Int32 and not sparse:
         high = int(joined.max() or 0)  # type: ignore[arg-type]
         if high < max(_SMALL_TABLE, len(joined) // 2) and (joined.min() or 0) >= 0:  # type: ignore[operator]
             return Codes(columns, pl.int_range(high + 1, dtype=pl.Int32, eager=True))

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -19,88 +19,103 @@ from fasteval.io.layout import SAMPLE_LINES
 from fasteval.io.table import Batch, Table, Wanted
 from fasteval.io.text import Text
 
-_JSON_SAMPLE_LINES = 1000
+_SAMPLE_RECORDS = 1000
+_BETWEEN_OBJECTS = re.compile(r"[\s,\[]*")
+
+Record = dict[str, Any]
 
 
 def open_json(text: Text) -> Table:
+    first_lines = text.first_lines(_SAMPLE_RECORDS)
     if text.head.lstrip().startswith(b"["):
-        data = text.whole()
-        text.decoded(data, 1)
-        records = _loaded(data, text.name, 1)
-        if not (records and all(isinstance(record, dict) for record in records)):
-            raise InputError(f"{text.name} must be a JSON array of objects, one for each rating.")
-        keys = list({key: None for record in records for key in record})
-
-        def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-            cells = [pl.Series(key, [_cell(record.get(key)) for record in records], pl.String) for key in wanted]
-            return open_frame(text.name, "", pl.DataFrame(cells), "object").tasks(wanted)
-
-        return Table(text.name, "JSON", keys, tasks, _sample(keys, records[:SAMPLE_LINES]))
-
-    lines = enumerate(text.first_lines(_JSON_SAMPLE_LINES), 1)
-    records = [_record(text, line, number) for number, line in lines if line.strip()]
-    keys = list({key: None for record in records for key in record})
-    table = Table(text.name, "JSON Lines", keys, partial(_json_tasks, text), _sample(keys, records[:SAMPLE_LINES]))
-    table.all_tasks = partial(_json_tasks, text, every_key=True)
-    return table
+        form, tasks = "JSON", partial(_array_tasks, text)
+        records = list(islice(_first_objects(text.head), _SAMPLE_RECORDS)) or _array(text, text.whole())
+    else:
+        form, tasks = "JSON Lines", partial(_line_tasks, text)
+        records = [_record(text, line, number) for number, line in enumerate(first_lines, 1) if line.strip()]
+    keys = _keys(records)
+    sample = {key: [_cell(record.get(key)) or "" for record in records[:SAMPLE_LINES]] for key in keys}
+    return Table(text.name, form, keys, partial(tasks, False), sample, all_tasks=partial(tasks, True))
 
 
-def _json_tasks(text: Text, wanted: Wanted, every_key: bool = False) -> Iterator[Callable[[], Batch]]:
+def _array_tasks(text: Text, every_key: bool, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+    data = text.whole()
+    # Unlike Polars' reader of lines, its reader of arrays would cut the id 7.5 down to 7.
+    wanted = {key: pl.String if kind == pl.Int64 else kind for key, kind in wanted.items()}
+    frame = _parsed(partial(pl.read_json, data), partial(_array, text, data), wanted, every_key)
+    return open_frame(text.name, "", frame, "object").tasks(frame.schema)  # type: ignore[arg-type]
+
+
+def _line_tasks(text: Text, every_key: bool, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
     line = 1
     for block in text.blocks():
-        if b"\n" not in block[:-1]:
+        if block.find(b"\n") in (-1, len(block) - 1):
             block = block.replace(b"\r", b"\n")
-        lines = _count_lines(block)
-        yield partial(_read_json_lines, text, block, line, lines, wanted, every_key)
+        lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # bytes.count holds the GIL.
+        yield partial(_read_lines, text, block, line, lines, wanted, every_key)
         line += lines
 
 
-def _read_json_lines(text: Text, block: bytes, first: int, lines: int, wanted: Wanted, every_key: bool) -> Batch:
-    def numbered() -> Iterator[tuple[int, bytes]]:
-        return ((number, line) for number, line in zip(count(first), block.split(b"\n")) if line.strip())
+def _read_lines(text: Text, block: bytes, first: int, lines: int, wanted: Wanted, every_key: bool) -> Batch:
+    def numbered() -> list[tuple[bytes, int]]:
+        return [(line, number) for line, number in zip(block.split(b"\n"), count(first)) if line.strip()]
 
-    def place(row: int) -> str:
-        return f"{text.name}, line {[number for number, _ in numbered()][row]}"
+    def records() -> list[Record]:
+        return [_record(text, *line) for line in numbered()]
 
-    as_text = dict.fromkeys(wanted, pl.String)
-    for schema in (wanted, as_text):
+    frame = _parsed(partial(pl.read_ndjson, block), records, wanted, every_key)
+    return Batch(frame, lambda row: f"{text.name}, line {numbered()[row][1]}", lines - frame.height)
+
+
+def _parsed(
+    read: Callable[..., pl.DataFrame], records: Callable[[], list[Record]], wanted: Wanted, every_key: bool
+) -> pl.DataFrame:
+    for schema in (wanted, dict.fromkeys(wanted, pl.String)):
         with contextlib.suppress(pl.exceptions.PolarsError):
-            known = {"schema_overrides": schema, "infer_schema_length": None} if every_key else {"schema": schema}
-            frame = pl.read_ndjson(block, **known)
-            frame = frame.with_columns(pl.lit(None, pl.String).alias(key) for key in wanted if key not in frame)
-            return Batch(frame, place, lines - frame.height)
+            frame = read(schema_overrides=schema, infer_schema_length=None) if every_key else read(schema=schema)
+            return frame.with_columns(pl.lit(None, pl.String).alias(key) for key in wanted if key not in frame)
     # Python's reader names the line at fault, and takes the NaN that Python's writer leaves.
-    records = [_record(text, line, number) for number, line in numbered()]
-    keys = {**wanted, **{key: None for record in records for key in record if every_key}}
-    cells = [pl.Series(key, [_cell(record.get(key)) for record in records], pl.String) for key in keys]
-    return Batch(pl.DataFrame(cells), place, lines - len(records))
+    found = records()
+    keys = dict.fromkeys([*wanted, *_keys(found * every_key)])
+    return pl.DataFrame([pl.Series(key, [_cell(record.get(key)) for record in found], pl.String) for key in keys])
 
 
-def _count_lines(block: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # bytes.count holds the GIL.
+def _first_objects(head: bytes) -> Iterator[Record]:
+    """Of an array that is cut short."""
+    text, end, decoder = head.decode(errors="replace"), 0, json.JSONDecoder()
+    with contextlib.suppress(json.JSONDecodeError):
+        while (gap := _BETWEEN_OBJECTS.match(text, end)) and text.startswith("{", gap.end()):
+            record, end = decoder.raw_decode(text, gap.end())
+            yield record
 
 
-def _record(text: Text, line: bytes, number: int) -> dict[str, Any]:
-    text.decoded(line, number)
-    if not isinstance(record := _loaded(line.strip(), text.name, number), dict):
+def _array(text: Text, data: bytes) -> list[Record]:
+    records = _loaded(text, data, 1)
+    if not (records and all(isinstance(record, dict) for record in records)):
+        raise InputError(f"{text.name} must be a JSON array of objects, one for each rating.")
+    return list(records)
+
+
+def _record(text: Text, line: bytes, number: int) -> Record:
+    if not isinstance(record := _loaded(text, line.strip(), number), dict):
         raise InputError(f"{text.name}, line {number}: not a JSON object.")
     return record
 
 
-def _loaded(data: bytes, name: str, first_line: int) -> Any:
+def _loaded(text: Text, data: bytes, first_line: int) -> Any:
     try:
-        return json.loads(data)
+        return json.loads(text.decoded(data, first_line))
     except json.JSONDecodeError as error:
         reason = re.sub(r" (starting )?at$", "", error.msg)
         raise InputError(
-            f"{name}, line {first_line + error.lineno - 1}: not valid JSON ({reason}). "
+            f"{text.name}, line {first_line + error.lineno - 1}: not valid JSON ({reason}). "
             "The file must be an array of objects, or have one object a line."
         ) from None
 
 
+def _keys(records: list[Record]) -> list[str]:
+    return list({key: None for record in records for key in record})
+
+
 def _cell(value: Any) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value)
-
-
-def _sample(keys: list[str], records: list[dict[str, Any]]) -> dict[str, list[str]]:
-    return {key: [_cell(record.get(key)) or "" for record in records] for key in keys}

@@ -28,6 +28,8 @@ from fasteval.kernels.threads import pipeline, thread_count
 # A path, a frame, anything that exports an Arrow stream, or a list of these.
 Source = Any
 
+_SMALL_FRAME_ROWS = 1 << 17
+
 
 @dataclass
 class RowCounts:
@@ -94,9 +96,9 @@ class Input:
             if "timestamp" in self.columns and self.request.times != "as written":
                 give_up = self._give_up_times if self.request.times == "if possible" else None
                 batches = with_times(batches, self.options.get("date_format"), give_up)
-            for batch in batches:
+            for frame in _coalesced(batch.frame for batch in batches):
                 progress.announce(f"Reading {self.name}: {self.counts.read:,} rows")
-                yield batch.frame
+                yield frame
 
     def include(self, counts: RowCounts | None, notes: list[str]) -> None:
         """Count rows of this input that were read elsewhere."""
@@ -184,7 +186,7 @@ class Input:
         for name, source in columns.items():
             if source in table.columns or table.all_tasks:
                 written = self.request.exact_text and KEPT + source in columns
-                floats = is_number(name) and not written and not any("," in cell for cell in table.cells(source))
+                floats = is_number(name) and not written
                 kinds.setdefault(source, pl.Float64 if floats else pl.Int64 if table.is_integer(source) else pl.String)
         return kinds
 
@@ -192,3 +194,17 @@ class Input:
 def _with_partition(table: Table, partition: Partition) -> Table:
     extra = [key for key in partition if key not in table.columns]
     return replace(table, columns=table.columns + extra) if extra else table
+
+
+def _coalesced(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Small parts joined up, since every later step pays for each chunk."""
+    held: list[pl.DataFrame] = []
+    rows = 0
+    for frame in frames:
+        if held and (rows + frame.height > _SMALL_FRAME_ROWS or frame.schema != held[0].schema):
+            yield pl.concat(held, rechunk=True)
+            held, rows = [], 0
+        held.append(frame)
+        rows += frame.height
+    if held:
+        yield pl.concat(held, rechunk=True)

@@ -12,7 +12,7 @@ from fasteval.errors import InputError, LimitError
 
 BLOCK_BYTES = 8 << 20  # Parsed while still in cache; 64 MB blocks took 40% longer.
 MAX_LINE_BYTES = 16 << 20
-_HEAD_BYTES = 256 << 10
+_HEAD_BYTES = 1 << 20
 
 
 class Text:
@@ -52,7 +52,8 @@ class Text:
             yield rest + b"\n"
 
     def whole(self) -> bytes:
-        return b"".join([self.head, *self._chunks])
+        self.head = b"".join([self.head, *self._chunks])
+        return self.head
 
     def check_length(self, length: int, line: int | None) -> None:
         if length > MAX_LINE_BYTES:
@@ -77,6 +78,6 @@ def _read_block(stream: IO[bytes], on_disk: bool) -> bytes:
     if on_disk:  # Looking ahead for the line end saves copying the block to cut it.
         start = stream.tell()
         stream.seek(start + size)
-        size += len(stream.readline(_HEAD_BYTES))
+        size += len(stream.readline(1 << 16))
         stream.seek(start)
     return stream.read(size)

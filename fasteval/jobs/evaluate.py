@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
 import polars as pl
 
-from fasteval import lists
 from fasteval.baselines.specs import DEFAULT_MODELS, Models, extremes, named_models
 from fasteval.errors import UsageError
 from fasteval.io.read import Source
 from fasteval.io.request import PREDICTION, ReadOptions, Request, listed
 from fasteval.io.write import format_of, write_table, writing
+from fasteval.jobs.choice import Choice
 from fasteval.jobs.comparison import digests, fingerprint
 from fasteval.jobs.fitting import Fits, columns_needed, has_own, working_bytes
 from fasteval.jobs.run import PathLike, Run, scale_record
@@ -25,7 +25,6 @@ from fasteval.report.gates import Against, Gates
 from fasteval.report.result import Report
 from fasteval.scale import ScaleLike
 from fasteval.shards.shard import ROW, Collector, Shard
-from fasteval.shards.summary import Highest
 from fasteval.splits.folds import FOLD, TEST, Split
 from fasteval.splits.leakage import count_leakage
 from fasteval.splits.rules import SplitRule, Time
@@ -67,7 +66,7 @@ def evaluate(
             raise UsageError("--test gives the test rows, so --split and its options do not apply.")
         Tally(like=like).figures(average)  # Refuses a bad threshold or average before the work.
         chosen = named_models(models or DEFAULT_MODELS, seed)
-        choice = _Choice.of(top, top_overall, seed)
+        choice = Choice.of(top, top_overall, seed)
         slices, gates = slicings(listed(by), True), Gates(listed(require), against, tolerance)
         saving = save_predictions is not None
         saved = (run.outputs.claim(save_predictions), format_of(save_predictions)) if save_predictions else None
@@ -135,46 +134,8 @@ def evaluate(
         return run.finish(document)
 
 
-@dataclass(frozen=True)
-class _Choice:
-    """Which of its predictions a model is scored on: `--top` and `--top-overall`."""
-
-    each: int | None
-    overall: int | None
-    seed: int
-    cuts: dict[str, lists.Cut] | None = None
-
-    @classmethod
-    def of(cls, each: int | None, overall: int | None, seed: int) -> _Choice:
-        if each is not None and overall is not None:
-            raise UsageError("Give --top or --top-overall, not both.")
-        for option, count in (("--top", each), ("--top-overall", overall)):
-            if count is not None:
-                lists.require_count(option, count)
-        return cls(each, overall, seed)
-
-    @property
-    def is_some(self) -> bool:
-        return bool(self.each or self.overall)
-
-    def highest(self, fits: Fits, shard: Shard) -> dict[str, Highest]:
-        folds = fits.test_rows(shard)
-        rows, count = pl.concat(folds), self.overall or 0
-        return {one.name: lists.highest(rows, one.values, count, self.seed) for one in fits.predictions(shard, folds)}
-
-    def with_cuts(self, highest: dict[str, Highest]) -> _Choice:
-        return replace(self, cuts={name: lists.Cut.of(top) for name, top in highest.items()})
-
-    def applied(self, rows: pl.DataFrame, predicted: Predicted) -> Predicted:
-        if self.each:
-            return predicted._replace(kept=lists.top_of_each_user(rows, predicted.values, self.each, self.seed))
-        if self.cuts:
-            return predicted._replace(kept=self.cuts[predicted.name].keeps(rows, predicted.values, self.seed))
-        return predicted
-
-
 def _score_shard(
-    fits: Fits, scoring: Scoring, choice: _Choice, collector: Collector | None, shard: Shard
+    fits: Fits, scoring: Scoring, choice: Choice, collector: Collector | None, shard: Shard
 ) -> tuple[Scores, dict[str, int]]:
     folds = fits.test_rows(shard)
     rows = pl.concat(folds)

@@ -44,6 +44,7 @@ class Run(ExitStack):
         self.budget = parse_budget(arguments["memory"])
         self.inputs: dict[str, Input] = {}
         self.notes: list[str] = []
+        self._other_inputs: list[dict[str, Any]] = []
         self._page: Path | None = None
         if arguments.get("scale") is not None:
             self._arguments["scale"] = RatingScale.parse(arguments["scale"])
@@ -65,8 +66,9 @@ class Run(ExitStack):
         self.enter_context(self.outputs)
         return self
 
-    def open(self, table: str, source: Source, request: Request) -> Input:
+    def open(self, table: str, source: Source, request: Request, model: str | None = None) -> Input:
         given = self.inputs[table] = Input(source, request, self.options)
+        given.name += f' "{model}"' if model and not given.paths else ""
         self.callback(given.close)
         return given
 
@@ -84,6 +86,7 @@ class Run(ExitStack):
         titles = Titles(self._arguments["items"], self.options)
         if (size := bytes_held(titles.table)) > self.budget:
             raise LimitError(f"The --items table takes {size_text(size)}, more than the memory budget. Raise --memory.")
+        self._other_inputs += titles.records
         return titles
 
     def rows(self, tables: list[str], train: int, test: int) -> dict[str, int]:
@@ -102,7 +105,7 @@ class Run(ExitStack):
             "schema": SCHEMA,
             "command": self._job.__name__,
             "version": __version__,
-            "inputs": [given.record() for given in inputs],
+            "inputs": [given.record() for given in inputs] + self._other_inputs,
             "settings": settings,
             "repeat": self._command(settings),
             "notes": [note for given in inputs for note in given.notes] + self.notes,

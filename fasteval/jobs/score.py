@@ -89,7 +89,7 @@ def score(
         supplied = _models_in("truth", run.open("truth", truth, request), None, {})
         for index, (name, chosen, source) in enumerate(files):
             roles = ("user", "item", *["timestamp"] * ("timestamp" in further), "prediction")
-            given = run.open(f"predictions {index}", source, Request("predictions", roles, keep=on_columns))
+            given = run.open(f"predictions {index}", source, Request("predictions", roles, keep=on_columns), name)
             supplied |= _models_in(f"predictions {index}", given, (name, chosen), supplied)
         if repeated := supplied.keys() & baselines.keys():
             raise UsageError(f'Two models are called "{min(repeated)}". Rename the file\'s with NAME=FILE.')

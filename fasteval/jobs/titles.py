@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import polars as pl
 
-from fasteval.io.read import Source
+from fasteval.io.read import Input, Source
 from fasteval.io.request import ReadOptions, Request
-from fasteval.shards.frames import read_frame
+from fasteval.shards.frames import read_whole
 
 
 class Titles:
@@ -14,9 +16,11 @@ class Titles:
 
     def __init__(self, source: Source | None, options: ReadOptions) -> None:
         self.is_given = source is not None
+        self.records: list[dict[str, Any]] = []
         self.table = pl.DataFrame(schema={"item": pl.String, "title": pl.String})
         if self.is_given:
-            table = read_frame(source, Request("items", ("item", "title")), options)
+            given = Input(source, Request("items", ("item", "title")), options)
+            table, self.records = read_whole(given), [given.record()]
             self.table = table.cast({"item": pl.String}).drop_nulls().unique("item", keep="first")
 
     def beside(self, rows: pl.LazyFrame) -> pl.LazyFrame:

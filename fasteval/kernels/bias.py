@@ -21,7 +21,7 @@ def by_user(
     table: Partition, renumbered: NDArray[np.uint32], ratings: NDArray[np.float64], folds: NDArray[np.uint8]
 ) -> dict[str, NDArray[Any]]:
     """The columns that `pick_training` reads. The table's values are its row numbers."""
-    columns = {
+    columns: dict[str, NDArray[Any]] = {
         "items": np.empty(table.rows, np.uint32),
         "ratings": np.empty_like(ratings),
         "folds": np.empty_like(folds),

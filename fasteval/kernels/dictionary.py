@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from fasteval.kernels.hashing import GOLDEN
+from fasteval.kernels.hashing import home_slot
 from fasteval.kernels.jit import In, Out, kernel
 from fasteval.kernels.machine import prefetch
 
-_AHEAD = 12
+_AHEAD = 24
 
 
 class Dictionary:
@@ -44,18 +44,20 @@ class Dictionary:
         self._entries[: self.size] = entries
 
     def _insert(self, keys: NDArray[np.int64], codes: NDArray[np.int32], size: int) -> tuple[int, int]:
-        shift = 65 - len(self._slots).bit_length()
-        return _insert(keys, codes, self._slots, self._entries, size, self._rows, shift)
+        bits = len(self._slots).bit_length() - 1
+        return _insert(keys, codes, self._slots, self._entries, size, self._rows, bits)
 
 
 @kernel
-def _insert(keys: In, codes: Out, slots: Out, entries: Out, size: int, base: int, shift: int) -> tuple[int, int]:
+def _insert(keys: In, codes: Out, slots: Out, entries: Out, size: int, base: int, bits: int) -> tuple[int, int]:
     """Stops early when `entries` is full. A slot holds a key and its code plus one."""
     for row in range(len(keys)):
-        ahead = keys[min(row + _AHEAD, len(keys) - 1)]
-        prefetch(slots, np.uint64(2) * (np.uint64(ahead) * GOLDEN >> np.uint64(shift)))
         key = keys[row]
-        slot = np.int64(np.uint64(key) * GOLDEN >> np.uint64(shift))
+        if row and key == keys[row - 1]:
+            codes[row] = codes[row - 1]
+            continue
+        prefetch(slots, np.uint64(2) * home_slot(keys[min(row + _AHEAD, len(keys) - 1)], bits))
+        slot = np.int64(home_slot(key, bits))
         while slots[slot, 1] and slots[slot, 0] != key:
             slot = (slot + 1) & (len(slots) - 1)
         if not slots[slot, 1]:

@@ -24,6 +24,13 @@ def mix(word: Any) -> Any:
 
 
 @step
+def home_slot(key: Any, bits: int) -> Any:
+    """Where a hash table of 2**bits slots looks first. One multiplication alone crowds ids that are multiples."""
+    mixed = np.uint64(key) * GOLDEN
+    return (mixed ^ mixed >> np.uint64(29)) * GOLDEN >> np.uint64(64 - bits)
+
+
+@step
 def salt(seed: int, purpose: int) -> Any:
     return mix(mix(seed) ^ np.uint64(purpose))
 

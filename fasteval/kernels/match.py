@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fasteval.kernels.hashing import GOLDEN
+from fasteval.kernels.hashing import home_slot
 from fasteval.kernels.jit import In, Out, kernel, step
 from fasteval.kernels.machine import prefetch
 from fasteval.kernels.partition import Pairs, Partition, waves
@@ -49,18 +49,12 @@ def _match_ranges(ours: Pairs, theirs: Pairs, values: NDArray[np.float64], task:
 
 
 @step
-def _home(key: int, bits: int) -> Any:
-    mixed = np.uint64(key) * GOLDEN
-    return (mixed ^ mixed >> np.uint64(29)) * GOLDEN >> np.uint64(64 - bits)
-
-
-@step
 def _find(rows: In, row: int, stop: int, offered: In, base: int, slots: Out, bits: int) -> Any:
     """The slot that holds this row's pair, or the empty one where it belongs."""
     if bits > 17:  # One user has so many rows that the table is out of cache.
-        prefetch(slots, _home(rows[min(row + _AHEAD, stop - 1), 0], bits))
+        prefetch(slots, home_slot(rows[min(row + _AHEAD, stop - 1), 0], bits))
     key = rows[np.uint64(row), 0]
-    slot = _home(key, bits)
+    slot = home_slot(key, bits)
     while slots[slot] >= 0 and offered[np.uint64(base + slots[slot]), 0] != key:
         slot = (slot + np.uint64(1)) & np.uint64((1 << bits) - 1)
     return slot

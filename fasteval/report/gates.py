@@ -106,8 +106,8 @@ class Gates:
                 checks.append(_check(name, condition, new, False, f"{name}: {metric} is undefined in one of the runs."))
                 continue
             passed = (new - old if metric == "rmse" else old - new) <= allowed + _ROUNDING
-            verdict = "no worse" if passed else "worse"
-            message = f"{name}: {metric} went from {old:.6g} to {new:.6g}, {verdict} than the {allowed:.6g} allowed."
+            verdict = "within" if passed else "worse by more than"
+            message = f"{name}: {metric} went from {old:.6g} to {new:.6g}, {verdict} the {allowed:.6g} allowed."
             checks.append(_check(name, condition, new, passed, message))
         return checks
 
@@ -126,7 +126,8 @@ def _required(condition: Condition, model: Document) -> Document:
         raise UsageError(f'--require: there is no figure "{condition.figure}". There are: {known}.')
     name, value = model["name"], figures[condition.figure]
     passed = value is not None and _OPERATORS[condition.comparison](value, condition.limit)
-    written = "undefined" if value is None else f"{value:.10g}"
+    digits = 15 if value and math.isclose(value, condition.limit, rel_tol=1e-5) else 6
+    written = "undefined" if value is None else f"{value:.{digits}g}"
     message = f"{name}: {condition.figure} is {written}, which {'meets' if passed else 'fails'} {condition}."
     return _check(name, str(condition), value, passed, message)
 

@@ -63,7 +63,7 @@ class DiskShards:
         need = held + rows * working_bytes
         if need.max() > budget:
             raise LimitError(
-                f"{rows[need.argmax()]:,.0f} rows must be in memory together (one user's, or 1/{BUCKETS} of all users'), "
+                f"{rows[need.argmax()]:,.0f} rows must be in memory together (one user's, or 1/{BUCKETS} of all), "
                 f"which takes {size_text(int(need.max()))}, over the budget of {size_text(budget)}. Raise --memory."
             )
         # Half the room, because an allocator returns one shard's memory only while the next is in use.
@@ -79,7 +79,7 @@ class DiskShards:
             summary = merge(summary, function(_DiskShard(self.schemas, partial(self._read, span), self._spill, kept)))
             if largest_table(summary) > self.budget:
                 raise LimitError(
-                    f"The table of items, or of top rows, outgrows the budget of {size_text(self.budget)}. Raise --memory."
+                    f"The table of items, or of top rows, outgrows --memory {size_text(self.budget)}. Raise it."
                 )
         return summary  # type: ignore[return-value]
 
@@ -96,6 +96,8 @@ class DiskShards:
 
 
 class _DiskShard(Shard):
+    is_part = True
+
     def __init__(
         self,
         schemas: Schemas,
@@ -138,13 +140,20 @@ def _runs(frames: Iterable[tuple[str, pl.DataFrame]], size: int) -> Iterator[tup
     name, run, held = "", list[pl.DataFrame](), 0
     for table, frame in frames:
         if run and (table != name or held >= size or frame.schema != run[0].schema):
-            yield name, run
-            run, held = [], 0
+            # A user whose rows stay in one run gets consecutive codes, and is grouped three times as fast.
+            going_on = _last_users_rows(run[-1]) if table == name and frame.schema == run[0].schema else 0
+            yield name, [*run[:-1], run[-1].head(run[-1].height - going_on)]
+            run, held = [run[-1].tail(going_on)][:going_on], 0
         name = table
         run.append(frame)
         held += bytes_held(frame)
     if run:
         yield name, run
+
+
+def _last_users_rows(frame: pl.DataFrame) -> int:
+    """How many rows at the end are one user's, or 0 if all are."""
+    return (frame["user"] != frame["user"][-1]).reverse().arg_max() or 0 if "user" in frame else 0
 
 
 def _edges(need: np.ndarray, target: float) -> list[int]:

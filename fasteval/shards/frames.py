@@ -10,7 +10,10 @@ from fasteval.shards.load import load_in_memory
 
 
 def read_frame(source: Source, request: Request, options: ReadOptions) -> pl.DataFrame:
-    given = Input(source, request, options)
+    return read_whole(Input(source, request, options))
+
+
+def read_whole(given: Input) -> pl.DataFrame:
     return public(load_in_memory({"ratings": given}).shards[0]["ratings"], given)
 
 

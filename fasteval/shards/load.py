@@ -15,7 +15,7 @@ from fasteval.io.frames import is_spark
 from fasteval.io.read import Input
 from fasteval.shards.budget import bytes_held, room_for_rows
 from fasteval.shards.memory import MemoryShards
-from fasteval.shards.shard import ROW, Shards, joined, unified
+from fasteval.shards.shard import ROW, Shards, beside, joined, unified
 
 _MAX_SHARD_ROWS = 2**31 - 1  # Id codes are Int32.
 UNLIMITED = 1 << 62
@@ -98,8 +98,6 @@ def _numbered(frames: Frames) -> Frames:
     starts: dict[str, int] = {}
     for table, frame in frames:
         start = starts.get(table, 0)
-        starts[table] = start + frame.height
-        yield (
-            table,
-            frame.with_columns(pl.int_range(start, starts[table], dtype=pl.Int64, eager=True).alias(ROW)),
-        )
+        stop = starts[table] = start + frame.height
+        numbers = pl.int_range(start, stop, dtype=pl.UInt32 if stop < 2**32 else pl.Int64, eager=True)
+        yield table, beside(frame, numbers.alias(ROW))

@@ -22,6 +22,8 @@ _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 
 
 class Shard:
+    is_part = False  # whether it holds only a scattering of the users
+
     def __init__(self, schemas: Schemas, read: Callable[[str], pl.DataFrame]) -> None:
         self.schemas, self._read = schemas, read
         self._tables: dict[str, pl.DataFrame] = {}
@@ -36,8 +38,8 @@ class Shard:
     def codes(self, column: str) -> ids.Codes:
         """Dense codes for a column, shared by every table that has it."""
         if column not in self._codes:
-            tables = [table for table, schema in self.schemas.items() if column in schema]
-            self._codes[column] = ids.encode({table: self[table][column] for table in tables})
+            columns = {table: self[table][column] for table, schema in self.schemas.items() if column in schema}
+            self._codes[column] = ids.encode(columns, sparse=self.is_part and column == "user")
         return self._codes[column]
 
     def coded(self, table: str, *columns: str) -> pl.DataFrame:

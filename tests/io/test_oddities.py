@@ -1,6 +1,7 @@
 """Files as people really have them give the right rows, or a message that names the cause."""
 
 import gzip
+import json
 import re
 
 import pandas as pd
@@ -166,6 +167,11 @@ def test_json_from_python_may_hold_nan_and_late_keys(file, tmp_path):
     assert fe.describe(path).unrated == 1
     fe.split(path, out=tmp_path / "out")
     assert pl.read_parquet(tmp_path / "out/*.parquet").drop_nulls().rows() == [("007", 2, 4.0, "yes")]
+
+
+def test_a_late_odd_id_in_a_json_array_is_kept(file):
+    rows = [{"user": 7, "item": 1, "rating": 3}] * 1200 + [{"user": 7.5, "item": 2**70, "rating": 4}]
+    assert fe.scan_ratings(file(json.dumps(rows))).collect().row(-1) == ("7.5", str(2**70), 4.0)
 
 
 def test_long_ids_in_floats_are_refused():

@@ -1,0 +1,43 @@
+"""Runs the manual's examples: each page's Python blocks and `fasteval` lines, in order, in an empty folder."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    for language, code in BLOCK.findall(page.read_text("utf-8")):
+        lines = [line for line in code.splitlines() if line.startswith("fasteval ")]
+        yield from [(language, code)] if language == "python" else ((language, line) for line in lines)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+def test_examples_run(page, cli, tmp_path, request):
+    if page.name == "tutorial.md":
+        (tmp_path / "ml-latest-small").symlink_to(request.getfixturevalue("real_data") / "ml-latest-small")
+    names = {}
+    for language, code in examples(page):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+            continue
+        command, _, target = code.partition(" > ")
+        result = cli(*shlex.split(command, comments=True)[1:])
+        assert result.exit_code == 0, f"{code}\n{result.stderr}"
+        if target:
+            (tmp_path / target).write_text(result.stdout)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
