@@ -100,14 +100,9 @@ class _Sweeps:
     def _training(self, shard: Shard) -> Kept:
         def compute() -> Kept:
             layout = self._by_user(shard)
-            starts, items, ratings, folds = (
-                layout[name].to_numpy() for name in ("starts", "items", "ratings", "folds")
-            )
-            picked, counts, sums = (
-                np.empty_like(items),
-                np.empty(len(starts) - 1, np.int64),
-                np.empty(len(starts) - 1),
-            )
+            starts, items = layout["starts"].to_numpy(), layout["items"].to_numpy()
+            ratings, folds = layout["ratings"].to_numpy(), layout["folds"].to_numpy()
+            picked, counts, sums = np.empty_like(items), np.empty_like(starts[1:]), np.empty(len(starts) - 1)
 
             def part(users: slice) -> NDArray[np.float64]:
                 by_item = np.zeros((len(layout["ids"]), 2))

@@ -14,6 +14,7 @@ from typing import Any
 import polars as pl
 
 from fasteval.errors import InputError, import_extra
+from fasteval.io import names
 from fasteval.io.delimited import open_delimited
 from fasteval.io.frames import FRAME, open_frame, open_object, open_sheet
 from fasteval.io.item_blocks import open_item_blocks
@@ -90,7 +91,7 @@ class Opener:
             ]
             return [replace(part, name=f"{part.name}/{name}", sheet=(workbook, name)) for name in sheets]
         text = Text(part.name, head, stream, self._options.get("encoding"), on_disk=path is not None)
-        if re.match(rb'\s*(\{\s*["\'}]|\[\s*[\[\]{])', text.head):
+        if re.match(rb'(?:(?:#|//|```).*\n)*\s*(\{\s*["\'}]|\[\s*[\[\]{])', text.head):
             return open_json(text)
         if re.match(rb"[^\s,:]+:[\r\n]+[^\r\n,]+,\d", text.head):
             return open_item_blocks(text)
@@ -101,12 +102,15 @@ class Opener:
         usual = _MAIN_FILE["items" if self._request.role == "items" else "ratings"]
 
         def is_named(part: Part) -> bool:
-            names = stem(part.name), re.split(r"[/\\]", part.name)[-1]
-            return any(re.fullmatch(usual, name, re.IGNORECASE) for name in names)
+            spellings = stem(part.name), re.split(r"[/\\]", part.name)[-1]
+            return any(re.fullmatch(usual, name, re.IGNORECASE) for name in spellings)
 
         main = next(filter(is_named, parts), None)
-        if main is None or len(parts) == 1:
+        if len(parts) == 1:
             return parts
+        if main is None:
+            # A sheet of notes is no part of the table, whatever the sheets are called.
+            return self._noted(parts, [part for part in parts if not part.sheet or self._is_table(part)] or parts)
         columns = self._header(main)
         chosen = [
             part
@@ -115,15 +119,27 @@ class Opener:
             or re.fullmatch(rf"({usual})[\W_]*\d+", stem(part.name), re.IGNORECASE)
             or (columns and self._header(part) == columns)
         ]
-        if others := [stem(part.name) for part in parts if part not in chosen]:
-            more = f" and {len(others) - 5} more" * (len(others) > 5)
-            self._notes.append(f"Read {main.name}, but not the other tables beside it: {', '.join(others[:5])}{more}.")
+        return self._noted(parts, chosen)
+
+    def _noted(self, parts: list[Part], chosen: list[Part]) -> list[Part]:
+        if len(chosen) < len(parts):
+            others = [stem(part.name) for part in parts if part not in chosen]
+            listing = ", ".join(others[:5]) + f" and {len(others) - 5} more" * (len(others) > 5)
+            self._notes.append(f"Read {chosen[0].name}, but not the other tables beside it: {listing}.")
         return chosen
 
     def _header(self, part: Part) -> set[str] | None:
+        table = self._glance(part)
+        return set(map(names.plain, table.columns)) if table and table.has_header else None
+
+    def _is_table(self, part: Part) -> bool:
+        table = self._glance(part)
+        return table is not None and (len(table.columns) > 2 or sum(map(bool, map(names.roles_of, table.columns))) == 2)
+
+    def _glance(self, part: Part) -> Table | None:
         try:
             with ExitStack() as stack, reading(part.name):
                 table = self._open(part, stack)
         except InputError:
             return None
-        return set(table.columns) if isinstance(table, Table) and table.has_header else None
+        return table if isinstance(table, Table) else None

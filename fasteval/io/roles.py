@@ -171,6 +171,8 @@ class Roles:
                 column = self._find(role)
                 if column is not None and (names.plain(column) != "rating" or others == [column]):
                     return {role: column}
+        if len(predicted := list(filter(names.is_prediction, others))) == 1:
+            return {"score": predicted[0]}
         if len(others) == 1 and not self._table.is_integer(others[0]):
             return {"score": others[0]}
         return self._raise(

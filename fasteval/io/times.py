@@ -24,6 +24,7 @@ _DAYS = (
 )
 _CLOCKS = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
 _ZONES = ("", "%#z", " %#z", " UTC")
+_COMPACT, _SERIAL, _UNIX = "%Y%m%d", "spreadsheet days", "%s"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = 1_000_000
 _EARLIEST, _LATEST = -30_610_224_000 * _SECOND, 9_000_000_000 * _SECOND  # The years 1000 and 2255.
@@ -41,11 +42,11 @@ def with_times(
     days: tuple[str, ...] = (date_format,) if date_format else _DAYS
     held: list[Batch] = []
     readings: list[dict[str, pl.Series]] = []
-    fault = None
+    units, fault = [_UNIX] if date_format == _UNIX else [_COMPACT, _SERIAL, _UNIX], None
     for batch in batches:
         held.append(batch)
         try:
-            readings.append(_readings(batch, days, exact=date_format is not None))
+            readings.append(_readings(batch, days, units, exact=date_format not in (None, _UNIX)))
         except InputError as error:
             fault = error
             break
@@ -96,20 +97,20 @@ def _agreed(readings: dict[str, pl.Series], days: tuple[str, ...]) -> pl.Series 
     return first if all(first.equals(other) for other in others) else None
 
 
-def _readings(batch: Batch, days: tuple[str, ...], exact: bool) -> dict[str, pl.Series]:
+def _readings(batch: Batch, days: tuple[str, ...], units: list[str], exact: bool) -> dict[str, pl.Series]:
     """The times under each spelling of the day that fits every row. Numbers and typed times go under ""."""
     column = batch.frame["timestamp"]
     if column.dtype in (pl.Date, pl.Datetime):
         column = column.dt.epoch("us")
     elif column.dtype.is_numeric() and not exact:
-        column = _from_numbers(column)
+        column = _from_numbers(column, units)
     elif column.dtype.is_nested():
         raise InputError(f"{batch.place(0)}: the times are {column.dtype}. {_REMEDY}")
     elif len(text := column.cast(pl.String).str.strip_chars()):
         if not exact and NUMBER.fullmatch(text[0] or ""):
             whole = text.cast(pl.Int64, strict=False)
             column = _from_numbers(
-                text.str.replace(",", ".").cast(pl.Float64, strict=False) if whole.has_nulls() else whole
+                text.str.replace(",", ".").cast(pl.Float64, strict=False) if whole.has_nulls() else whole, units
             )
         else:
             readings = {day: _from_text(text, day, exact) for day in days}
@@ -132,12 +133,19 @@ def _in_range(times: pl.Series) -> pl.Series:
     return times.is_between(_EARLIEST, _LATEST)
 
 
-def _from_numbers(numbers: pl.Series) -> pl.Series:
+def _from_numbers(numbers: pl.Series, units: list[str]) -> pl.Series:
+    """By the first of the `units` that fits. The others are dropped, so that a column keeps to one."""
     low, high = float(numbers.min() or 0), float(numbers.max() or 0)  # type: ignore[arg-type]
-    if low >= 19000101 and high <= 21001231:
-        days = numbers.cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
-        if days.null_count() == numbers.null_count():
+    if units == [_COMPACT] or (_COMPACT in units and low >= 19000101 and high <= 21001231):
+        days = numbers.cast(pl.Int64, strict=False).cast(pl.String).str.to_date(_COMPACT, strict=False)
+        if units == [_COMPACT] or days.null_count() == numbers.null_count():
+            units[:] = [_COMPACT]
             return days.dt.epoch("us")
+    # As days since 1899, these are 1968 to 2119. As seconds, they would all be on the first day of 1970.
+    if units == [_SERIAL] or (_SERIAL in units and low >= 25_000 and high <= 80_000):
+        units[:] = [_SERIAL]
+        return ((numbers.cast(pl.Float64) - 25_569) * 86_400).round().cast(pl.Int64, strict=False) * _SECOND
+    units[:] = [_UNIX]
     numbers = numbers.cast(pl.Int64 if numbers.dtype.is_integer() else pl.Float64, strict=False)
     times = numbers * _SECOND
     # By size: 1e11 is the year 5138 in seconds and 1973 in milliseconds.

@@ -136,6 +136,7 @@ def test_a_workbook_gives_all_its_sheets_and_keeps_digits(tmp_path):
     with pd.ExcelWriter(file := tmp_path / "book.xlsx") as book:
         pd.DataFrame([(1, 2, 1 / 3)] * 150 + [("u7", 2, 4)], columns=NAMES).to_excel(book, sheet_name="A", startrow=2)
         pd.DataFrame(ROWS, columns=NAMES).to_excel(book, sheet_name="B")
+        pd.DataFrame({"Read me": ["From the shop"]}).to_excel(book, sheet_name="C", index=False)
     rows = read(file)
     assert rows[0][2] == pytest.approx(1 / 3, abs=1e-15)
     assert rows[150:] == [("u7", "2", 4.0), *frame(ROWS).rows()]
