@@ -122,7 +122,7 @@ def infer_scale(values: NDArray[np.float64], counts: NDArray[np.int64]) -> Ratin
         if usual.low == values[0] == 0 and usual.high > 1 and counts[0] > counts[1:].max():
             raise _likely_code(0, counts[0], f"the commonest rating on the scale {usual}", usual)
         return usual
-    for end, others in ((0, values[1:]), (-1, values[:-1])):
+    for end, others in ((0, values[1:]), (-1, values[:-1]), (0, values[1:-1])):
         usual = _usual_scale(others)
         # Two levels are too little evidence: -1, 0, 1 is a scale in its own right.
         filled = usual and len(others) >= max(3, usual.size * 0.7)

@@ -11,7 +11,7 @@ import polars as pl
 
 from fasteval.errors import UsageError
 from fasteval.io.ids import common_type
-from fasteval.io.read import Input, Source, paths_of
+from fasteval.io.read import Input, Source
 from fasteval.io.request import ReadOptions, Request
 from fasteval.scale import RatingScale, ScaleLike
 from fasteval.shards.frames import read_frame
@@ -89,6 +89,7 @@ class Baseline:
         split = Split.given("train", "")
         rows, (shard,) = TrainingRows(split, 0), shards.shards
         survey = Survey.of(shard["train"]["rating"], split.labels(shard, "train"), 2)
+        survey.scale(scale)  # Stops at a likely code for "not rated".
         self.learn(Training(shards, rows, survey, scale))
         if (users := self._learn_users(shard, rows)) is not None:
             table = users.collect()
@@ -101,9 +102,9 @@ class Baseline:
         """The test rows in their order, with `prediction`, and `cold` where training had not seen an id."""
         if self._spread is None:
             raise UsageError(f"Call fit on {self.name} before predict.")
-        # A frame's other columns pass through untouched, so a row without a rating is predicted too.
-        optional = ("user", "item", "rating") if paths_of(test) else ()
-        return self.plan(read_frame(test, Request("ratings", self.needs, optional, keep_all=True), options).lazy())
+        optional = tuple(role for role in ("user", "item", "rating") if role not in self.needs)
+        request = Request("ratings", self.needs, optional, keep_all=True, keep_unrated=True)
+        return self.plan(read_frame(test, request, options).lazy())
 
     def learn(self, training: Training) -> None:
         self._spread = training.spread

@@ -67,6 +67,7 @@ class _Drawn(Baseline):
 
     def __init__(self, seed: int = 42) -> None:
         self.seed = require_seed(seed)
+        self.name += f":seed={seed}" if seed != 42 else ""
 
     def _draw(self, purpose: Purpose, shape: Callable[[Any], Any]) -> pl.Expr:
         def draw(columns: Sequence[pl.Series]) -> pl.Series:

@@ -56,12 +56,15 @@ def name_of(model: Any) -> str:
 
 def _parsed(spec: str, seed: int) -> Baseline:
     kind, colon, arguments = spec.partition(":")
-    plain = {model.name: model for model in (GlobalMean(), UserMean(), ItemMean(), Bias(), Random(seed), Normal(seed))}
-    if kind in plain and not colon:
-        return plain[kind]
+    drawn = {"random": Random, "normal": Normal}
+    plain = {model.name: model for model in (GlobalMean(), UserMean(), ItemMean(), Bias())}
+    if kind in plain | drawn and not colon:
+        return plain[kind] if kind in plain else drawn[kind](seed)
     try:
         if kind == "constant":
             return Constant(float(arguments))
+        if kind in drawn:
+            return drawn[kind](int(arguments.removeprefix("seed=")))
         if kind == "bias":
             settings = dict(setting.replace(" ", "").split("=") for setting in arguments.split(","))
             numbers: dict[str, Any] = {name: float(value) for name, value in settings.items()}

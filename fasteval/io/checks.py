@@ -36,23 +36,28 @@ def check(batch: Batch, table: Table, columns: Mapping[str, str], request: Reque
     values: dict[str, pl.Series] = {}
     if "rating" in columns:
         rating = _ratings(batch, batch.frame[columns["rating"]], table, options)
-        if unrated := rating.null_count():
+        if not request.keep_unrated and (unrated := rating.null_count()):
             batch, rating = batch.only(rating.is_not_null()), rating.drop_nulls()
         if rating.is_empty():
             return Checked(batch, unrated)
         values["rating"] = rating
     late = {KEPT + name: name for name in batch.frame.columns if request.keep_all and name not in columns.values()}
     for name, source in (dict(columns) | late).items():
-        column = batch.frame[source]
+        column = batch.frame.get_column(source, default=None)
+        if column is None:  # A key that none of these JSON objects has.
+            continue
         if name in ("user", "item"):
             values[name] = _ids(batch, column, name)
+        elif name.startswith(KEPT) and name.removeprefix(KEPT) in request.keep_as_ids:
+            text = column.cast(pl.String).replace({"True": "true", "False": "false"})
+            values[name] = ids.canonical(text).cast(pl.String).fill_null("")
         elif name.startswith(KEPT):
             exact = request.exact_text or source != columns.get("rating") or column.dtype != pl.String
-            values[name] = _kept(column, bool(table.sample)) if exact else values["rating"]
+            values[name] = _kept(column, table) if exact else values["rating"]
         elif name == "title":
             values[name] = column.cast(pl.String).str.strip_chars().replace("", None)
         elif name == "timestamp":
-            values[name] = _kept(column, bool(table.sample)) if request.times == "as written" else column
+            values[name] = _kept(column, table) if request.times == "as written" else column
         elif name != "rating":
             values[name] = _outputs(batch, column, name.partition(":")[0], table)
     frame = pl.DataFrame([column.alias(name).rechunk() for name, column in values.items()])
@@ -90,6 +95,8 @@ def _ratings(batch: Batch, column: pl.Series, table: Table, options: ReadOptions
     codes = [str(code).strip() for code in listed(options.get("unrated"))]
     remedy = 'If it means "not rated", give it to --unrated. If the ratings are in another column, give --rating.'
     ratings = _numbers(batch, column, "rating", table, [code.lower() for code in codes], remedy)
+    if column.dtype == pl.Float32:  # 0.7 in a float32 is a little less, and would fall short of --like 0.7.
+        ratings = (short := ratings.round(3)).zip_with((short.cast(pl.Float32) == column).fill_null(False), ratings)
     if numbers := [float(code.replace(",", ".")) for code in codes if NUMBER.fullmatch(code)]:
         ratings = ratings.set(ratings.is_in(numbers).fill_null(False), None)
     return ratings if _is_tame(batch, ratings, column, "rating") else ratings.fill_nan(None)
@@ -139,7 +146,8 @@ def _numbers(batch: Batch, column: pl.Series, role: str, table: Table, codes: li
     return numbers
 
 
-def _kept(column: pl.Series, untyped: bool) -> pl.Series:
+def _kept(column: pl.Series, table: Table) -> pl.Series:
+    untyped = table.sample and column.name not in table.verbatim
     if column.dtype in (pl.Categorical, pl.Enum):
         return column.cast(pl.String)
     return ids.integers_if_exact(column) if untyped and column.dtype == pl.String else column

@@ -15,7 +15,7 @@ import polars as pl
 from fasteval.errors import InputError
 from fasteval.io.layout import SAMPLE_LINES, SEPARATORS, Layout, choose_separator, find_layout
 from fasteval.io.request import ReadOptions
-from fasteval.io.table import Batch, Table, Wanted, shown
+from fasteval.io.table import NUMBER, Batch, Table, Wanted, shown
 from fasteval.io.text import Text
 from fasteval.kernels.census import Census, Found, take_census
 
@@ -89,7 +89,19 @@ class Reader:
             block = self._tidied(block)
         if block.census.runaway >= 0:
             raise self._open_quote(line + block.data.count(b"\n", 0, block.census.runaway))
+        if len(block.census.inner_ends):
+            self._refuse_swallowed_rows(block)
         return block
+
+    def _refuse_swallowed_rows(self, block: Block) -> None:
+        """Two stray quotes can pair up into a well-formed field, whose lines then look like the table's rows."""
+        mark = re.escape(block.separator * block.spread)
+        numeric = [bool(cells) and all(map(NUMBER.fullmatch, cells)) for cells in self.layout.sample.values()]
+        fields = (rb" ?[-+]?[\d.,]+" if is_number else rb"[^%s\n]*" % mark for is_number in numeric)
+        row = re.compile(mark.join(fields).replace(b".,", b"." if self.separator == "," else b".,") + rb"\r?\n")
+        for end in block.census.inner_ends.tolist() if any(numeric) else ():
+            if row.match(block.data, end + 1):
+                raise self._open_quote(block.first_line + block.data.count(b"\n", 0, block.data.rfind(b'"', 0, end)))
 
     def _tidied(self, block: Block) -> Block:
         """The same records in the one dialect that both parsers read."""
@@ -150,7 +162,7 @@ class Reader:
         )
         if frame.height != block.census.records or any(frame[name].count() for name in between):
             return None
-        return pl.DataFrame([frame[str(field)].alias(name) for field, name in chosen.items()])
+        return pl.DataFrame({name: frame[str(field)] for field, name in chosen.items()})
 
     def _with_pyarrow(self, block: Block, wanted: Wanted) -> tuple[pl.DataFrame, list[int]]:
         """The rows as text, and the numbers of the blank records that are not among them."""
@@ -188,8 +200,7 @@ class Reader:
                 f"where the other rows have {len(columns)}: {shown(row.text.replace(chr(31), '::'))}. "
                 "Mend or remove the line; a value that holds the separator needs quotes."
             ) from None
-        texts = [pl.Series(name, table[name]).replace("", None) for name in wanted]
-        return pl.DataFrame(texts), blank
+        return pl.DataFrame({name: pl.Series(table[name]).replace("", None) for name in wanted}), blank
 
     def _place(self, block: Block, blank: list[int], row: int) -> str:
         for record in blank:

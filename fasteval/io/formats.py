@@ -98,11 +98,11 @@ class Opener:
         return open_delimited(text, self._options, self._request.is_main, self._previous)
 
     def _chosen(self, parts: list[Part]) -> list[Part]:
-        """All the parts, unless one has a download's usual name: then those that are like it."""
+        """All the parts, unless one has a download's usual name: then that one."""
         usual = _MAIN_FILE["items" if self._request.role == "items" else "ratings"]
 
         def is_named(part: Part) -> bool:
-            spellings = stem(part.name), re.split(r"[/\\]", part.name)[-1]
+            spellings = stem(part.name), _base(part)
             return any(re.fullmatch(usual, name, re.IGNORECASE) for name in spellings)
 
         main = next(filter(is_named, parts), None)
@@ -111,14 +111,14 @@ class Opener:
         if main is None:
             # A sheet of notes is no part of the table, whatever the sheets are called.
             return self._noted(parts, [part for part in parts if not part.sheet or self._is_table(part)] or parts)
-        columns = self._header(main)
-        chosen = [
-            part
-            for part in parts
-            if is_named(part)
-            or re.fullmatch(rf"({usual})[\W_]*\d+", stem(part.name), re.IGNORECASE)
-            or (columns and self._header(part) == columns)
-        ]
+        # One name in several folders is a partitioned table.
+        chosen, columns = [part for part in parts if _base(part) == _base(main)], self._header(main)
+        others = (part for part in parts if _base(part) != _base(main))
+        if alike := [part.name for part in others if is_named(part) or (columns and self._header(part) == columns)]:
+            raise InputError(
+                f"{main.name} lies beside {', '.join(alike[:3])}, which could be further parts of it or copies of "
+                "its rows. Name the file to read, or all the parts."
+            )
         return self._noted(parts, chosen)
 
     def _noted(self, parts: list[Part], chosen: list[Part]) -> list[Part]:
@@ -143,3 +143,7 @@ class Opener:
         except InputError:
             return None
         return table if isinstance(table, Table) else None
+
+
+def _base(part: Part) -> str:
+    return re.split(r"[/\\]", part.name)[-1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -54,7 +55,7 @@ def open_object(source: Any) -> Table:
         return open_frame(FRAME, "Spark", pl.DataFrame(to_arrow_schema(source.schema).empty_table()))
     if library == "pandas" and hasattr(source, "columns"):
         return _open_pandas(source)
-    if hasattr(source, "__arrow_c_stream__"):
+    if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype"):
         return open_frame(FRAME, "Arrow", pl.scan_arrow_c_stream(source))
     raise InputError(
         f"A {type(source).__name__} cannot be read. Pass a path, a Polars or pandas frame, or an Arrow table."
@@ -62,6 +63,8 @@ def open_object(source: Any) -> Table:
 
 
 def _open_pandas(frame: Any) -> Table:
+    import pyarrow as pa
+
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     columns = [str(name) for name in frame.columns]
@@ -70,13 +73,19 @@ def _open_pandas(frame: Any) -> Table:
 
     def converted(name: str) -> pl.Series:
         column = frame.iloc[:, columns.index(name)]
-        # An object column may mix 7 and "u7", which Arrow refuses.
-        return pl.Series(name, column.astype("string") if column.dtype == object else column, nan_to_null=True)
+        if column.dtype.name.startswith("period"):
+            column = column.dt.to_timestamp()
+        if column.dtype.name != "category":
+            with suppress(Exception):  # An object column may mix 7 and "u7", which Arrow refuses in many ways.
+                if not (series := pl.Series(pa.array(column))).dtype.is_extension():
+                    return series
+        return pl.Series(pa.array(column.astype("string")))
 
     def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-        return open_frame(FRAME, "pandas", pl.DataFrame(list(map(converted, wanted)))).tasks(wanted)
+        return open_frame(FRAME, "pandas", pl.DataFrame({name: converted(name) for name in wanted})).tasks(wanted)
 
-    numeric = frozenset(name for name, kind in zip(columns, frame.dtypes, strict=True) if kind.kind in "iuf")
+    kinds = frame.head(1000).infer_objects().dtypes
+    numeric = frozenset(name for name, kind in zip(columns, kinds, strict=True) if kind.kind in "iuf")
     return Table(FRAME, "pandas", columns, tasks, numeric=numeric)
 
 
@@ -86,6 +95,11 @@ def open_sheet(name: str, workbook: Any, sheet: str, options: ReadOptions) -> Ta
     layout = find_layout(name, top.rows(), options)
     # Typed by every row, so that numbers keep their digits and a late text id is not lost.
     cells = load(skip_rows=layout.start, schema_sample_rows=None).to_polars()
+    # A sheet holds every number as a float.
+    whole = [
+        column for column in cells if column.dtype.is_float() and (column.round().clip(-(2**53), 2**53) == column).all()
+    ]
+    cells = cells.with_columns(column.cast(pl.Int64) for column in whole)
     cells.columns = layout.columns + cells.columns[len(layout.columns) :]
     table = open_frame(name, "Excel", cells.select(pl.nth(range(len(layout.columns)))), first=layout.start + 1)
     table.sample, table.has_header, table.skipped = layout.sample, layout.has_header, layout.skipped

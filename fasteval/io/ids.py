@@ -119,6 +119,7 @@ class Codes:
 
     columns: Mapping[str, pl.Series]
     ids: pl.Series  # by code
+    are_ids: bool = False
 
     @property
     def size(self) -> int:
@@ -134,7 +135,7 @@ def encode(columns: Mapping[str, pl.Series], *, sparse: bool = False) -> Codes:
     if joined.dtype == pl.Int32 and not sparse:
         high = int(joined.max() or 0)  # type: ignore[arg-type]
         if high < max(_SMALL_TABLE, len(joined) // 2) and (joined.min() or 0) >= 0:  # type: ignore[operator]
-            return Codes(columns, pl.int_range(high + 1, dtype=pl.Int32, eager=True))
+            return Codes(columns, pl.int_range(high + 1, dtype=pl.Int32, eager=True), are_ids=True)
     seed = 0
     while (found := _numbered(joined, seed)) is None:
         seed += 1

@@ -35,7 +35,8 @@ def open_json(text: Text) -> Table:
         records = [_record(text, line, number) for number, line in enumerate(first_lines, 1) if line.strip()]
     keys = _keys(records)
     sample = {key: [_cell(record.get(key)) or "" for record in records[:SAMPLE_LINES]] for key in keys}
-    return Table(text.name, form, keys, partial(tasks, False), sample, all_tasks=partial(tasks, True))
+    strings = frozenset(key for record in records for key, value in record.items() if isinstance(value, str))
+    return Table(text.name, form, keys, partial(tasks, False), sample, all_tasks=partial(tasks, True), verbatim=strings)
 
 
 def _array_tasks(text: Text, every_key: bool, wanted: Wanted) -> Iterator[Callable[[], Batch]]:

@@ -56,7 +56,7 @@ def split_line(line: str, separator: str) -> list[str]:
 
 
 def find_layout(name: str, rows: Rows, options: ReadOptions) -> Layout:
-    filled = [index for index, row in enumerate(rows) if any(cell.strip() for cell in row)]
+    filled = [index for index, row in enumerate(rows) if any(cell.strip() for cell in row) and row[0] != "%"]
     if not filled:
         raise InputError(f"{name} is empty.")
     header = _header_line(rows, options)
@@ -67,7 +67,7 @@ def find_layout(name: str, rows: Rows, options: ReadOptions) -> Layout:
     check_width(name, width)
     if header is None:
         # Comments above the data, as SNAP and KONECT write them.
-        start = next((index for index in filled if len(rows[index]) == width or rows[index][0][:1] not in "#%"), 0)
+        start = next((index for index in filled if not _is_comment(rows[index], width)), 0)
         columns, skipped = [f"column {position}" for position in range(1, width + 1)], start
     else:
         columns = [cell.strip() for cell in rows[header]]
@@ -83,6 +83,10 @@ def find_layout(name: str, rows: Rows, options: ReadOptions) -> Layout:
     data = [row for index, row in enumerate(rows[start:], start) if len(row) == len(columns) and index != header]
     sample = {column: [row[position] for row in data] for position, column in enumerate(columns)}
     return Layout(columns, header is not None, start, skipped, sample)
+
+
+def _is_comment(row: Sequence[str], width: int) -> bool:
+    return len(row) != width and row[0].startswith(("#", "%"))
 
 
 def _named(row: Sequence[str], options: ReadOptions) -> int:

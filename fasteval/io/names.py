@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from fasteval.io.request import PREDICTION
+
 _TIERS = {
     "user": (
         "userid user uid reviewerid customerid custid useridx userindex iduser",
@@ -34,6 +36,8 @@ _RANKS = {
     role: {name: rank for rank, tier in enumerate(tiers) for name in tier.split()} for role, tiers in _TIERS.items()
 }
 _PREDICTION_WORD = re.compile(r"pred(s|ict(ed|ions?)?)?|est(imated?)?|yhat|ypred|predictedrating|score")
+_ABOUT = {"id", "at", "time", "timestamp", "date", "std", "var", "variance", "err", "error"}
+_TRUTH = {"true", "truth", "actual"}
 _BOOKKEEPING = re.compile(r"|unnamed\d+|index|indexlevel\d+|level\d+|row(id|nr|number)?|c0|x|id|fold|rank|err(or)?")
 
 
@@ -54,10 +58,17 @@ def roles_of(name: str) -> set[str]:
 
 def is_prediction(name: str) -> bool:
     """Such as est, Prediction, svd_pred or predicted rating."""
-    words = [plain(name), *re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())]
-    return not is_bookkeeping(name) and any(map(_PREDICTION_WORD.fullmatch, words))
+    return not is_bookkeeping(name) and any(map(_PREDICTION_WORD.fullmatch, [plain(name), *_words(name)]))
 
 
 def is_bookkeeping(name: str) -> bool:
-    """An index, a fold, or an error that was saved beside a prediction."""
-    return bool(_BOOKKEEPING.fullmatch(plain(name)) or re.search(r"^error:|[_ ]err(or)?$", name, re.IGNORECASE))
+    """An index, a fold, a copy of the truth, or something said about a prediction, such as its error."""
+    if name.startswith(PREDICTION):
+        return False
+    words = _words(name)
+    is_about = len(words) > 1 and (words[-1] in _ABOUT or words[0] == "error" or not _TRUTH.isdisjoint(words))
+    return is_about or bool(_BOOKKEEPING.fullmatch(plain(name)))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
@@ -81,6 +81,16 @@ class Input:
 
     def close(self) -> None:
         self._tables.close()
+
+    def prefer_names(self) -> None:
+        """Where the header names the roles, drop the positions, which were meant for an input without one."""
+        roles = ("user", "item", "rating", "timestamp")
+        named: Any = {
+            key: value for key, value in self.options.items() if key not in roles or not str(value).isdecimal()
+        }
+        if self.has_header and named != self.options:
+            with suppress(InputError):
+                self.columns = Roles(_with_partition(*self._first), self.request, named).columns
 
     def without(self, *columns: str) -> None:
         """Leave out optional columns that turn out not to be needed."""
@@ -184,6 +194,8 @@ class Input:
         """The type to try first for each column to read."""
         kinds: dict[str, type[pl.DataType]] = {}
         for name, source in columns.items():
+            if table.all_tasks and self.request.keep_all and name.startswith(KEPT):
+                continue  # It has a type of its own.
             if source in table.columns or table.all_tasks:
                 written = self.request.exact_text and KEPT + source in columns
                 floats = is_number(name) and not written

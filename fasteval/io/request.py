@@ -41,6 +41,9 @@ class Request:
     optional: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # further columns, by name
     keep_all: bool = False
+    keep_as_ids: tuple[str, ...] = ()  # those kept columns that rows are matched on
+    keep_unrated: bool = False
+    truth_name: str = ""  # what the truth calls its ratings, which is then no name for a prediction
     exact_text: bool = False  # whether kept ratings stay as they were written
     # "if possible" is for figures that a job can do without: unreadable times are then a note.
     times: Literal["required", "if possible", "as written"] = "required"

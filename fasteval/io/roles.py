@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -50,16 +52,16 @@ class Roles:
 
     def _column(self, wanted: Column) -> str | None:
         columns = self._table.columns
+        if str(wanted).isdecimal() and 0 < int(wanted) <= len(columns):
+            return columns[int(wanted) - 1]
         alike = [column for column in columns if names.plain(column) == names.plain(str(wanted))]
-        if isinstance(wanted, str) and (wanted in columns or len(alike) == 1):
-            return wanted if wanted in columns else alike[0]
-        return columns[int(wanted) - 1] if str(wanted).isdecimal() and 0 < int(wanted) <= len(columns) else None
+        return str(wanted) if wanted in columns else alike[0] if len(alike) == 1 else None
 
     def _overrides(self, role: str) -> list[str]:
         request, table = self._request, self._table
         own = {"predictions": ("prediction",), "recommendations": ("score", "rank")}.get(request.role, ())
         is_ratings = request.role in ("ratings", "truth", "test", "train")
-        if role in ("score", "rank") and not own:
+        if (role in ("score", "rank") and not own) or (role == "rating" and own):
             return []
         wanted: list[Column] = listed(self._options.get(role))
         if not is_ratings and role not in own:
@@ -81,6 +83,11 @@ class Roles:
         free = [column for column in self._table.columns if column not in self._taken]
         ranks = {column: rank for column in free if (rank := names.rank_for(role, column)) is not None}
         best = [column for column in ranks if ranks[column] == min(ranks.values())]
+        if len(best) > 1 and role == "timestamp" and role in self._request.optional:
+            self.notes.append(
+                f"The times were not used, since either of {_joined(best)} could be them. Give --timestamp."
+            )
+            return None
         if len(best) > 1:
             self._raise(f"has {_joined(best)}, and either could be the {role}. Choose one with --{role}.")
         if not best and role == "item" and self._request.role == "items":
@@ -101,7 +108,13 @@ class Roles:
             return None  # Nothing says which of several numbers is the truth.
         free = [column for column in table.columns if column not in self._taken]
         open_roles = [other for other in order if other not in self._given]
-        return dict(zip(open_roles, free, strict=False)).get(role)
+        found = dict(zip(open_roles, free, strict=False))
+        if role == "rating" and role in found and _largest(table, found[role]) > 100 >= 10 * _largest(table, free[-1]):
+            self._raise(
+                f"has no header, and its last column looks more like ratings than {found[role]} does. "
+                "Give the positions, such as --user 1 --item 2 --rating 4."
+            )
+        return found.get(role)
 
     def _is_dense(self) -> bool:
         """Whether every column but a row label holds what look like ratings."""
@@ -114,7 +127,9 @@ class Roles:
         if not all(NUMBER.fullmatch(cell) and abs(float(cell.replace(",", "."))) <= 10 for cell in cells):
             return False
         if table.has_header or len(table.columns) > 4:
-            return len(table.columns) > 3 and all(table.is_numeric(c) or not table.cells(c) for c in table.columns[1:])
+            return len(table.columns) > (3 if cells else 5) and all(
+                table.is_numeric(c) or not table.cells(c) for c in table.columns[1:]
+            )
         # Three or four columns: only when the would-be ids are plainly not ids.
         pairs = list(zip(*(table.sample[column] for column in table.columns[:2]), strict=True))
         return any(cell.endswith(".5") for pair in pairs for cell in pair) or len(pairs) > 2 * len(set(pairs)) + 20
@@ -140,11 +155,14 @@ class Roles:
     def _find_predictions(self) -> list[str]:
         if self._predictions:
             return self._predictions
-        others = self._others()
-        named = [column for column in others if column.startswith(PREDICTION)] or list(
-            filter(names.is_prediction, others)
-        )
-        ratings = [column for column in others if names.rank_for("rating", column) is not None]
+        others, truth = self._others(), names.plain(self._request.truth_name)
+        ratings = [
+            c
+            for c in others
+            if names.plain(c) == truth or (names.rank_for("rating", c) is not None and not names.is_prediction(c))
+        ]
+        named = [column for column in others if column.startswith(PREDICTION)]
+        named = named or [column for column in others if names.is_prediction(column) and column not in ratings]
         if named:
             if passed := [column for column in others if column not in named + ratings]:
                 self.notes.append(f"{self._table.name}: not scored: {_joined(passed)}. Add columns with --prediction.")
@@ -157,7 +175,7 @@ class Roles:
         # Alone in a file of predictions, "rating" is one. "actual" never is.
         alone = [c for c in ratings if names.rank_for("rating", c)]
         alone = [c for c in alone if "rating" not in self.columns or names.plain(c) == "rating"]
-        if not (models or alone):
+        if not (models or alone) and "prediction" in self._request.required:
             raise self._missing("prediction")
         return models or alone
 
@@ -173,7 +191,12 @@ class Roles:
                     return {role: column}
         if len(predicted := list(filter(names.is_prediction, others))) == 1:
             return {"score": predicted[0]}
-        if len(others) == 1 and not self._table.is_integer(others[0]):
+        # Without a name, only a fraction shows that a number is no rank.
+        if (
+            len(others) == 1
+            and not self._table.has_header
+            and any(re.search(r"[.,]\d*[1-9]", cell) for cell in self._table.cells(others[0]))
+        ):
             return {"score": others[0]}
         return self._raise(
             "needs a column that orders each list. Name it with --score (highest first) or --rank (lowest first). "
@@ -214,3 +237,8 @@ class Roles:
 
 def _joined(columns: Sequence[str]) -> str:
     return " and ".join(shown(column.strip()) for column in columns[:6])
+
+
+def _largest(table: Table, column: str) -> float:
+    cells = (cell.replace(",", ".") for cell in table.cells(column))
+    return max((float(cell) if NUMBER.fullmatch(cell) else math.nan for cell in cells), default=math.nan)

@@ -40,14 +40,17 @@ def find_parts(source: str | os.PathLike[str]) -> tuple[list[Part], bool]:
     path = Path(name).expanduser()
     with reading(name):
         if name and path.is_dir():
-            files = (Path(folder, file) for folder, _, files in os.walk(path, followlinks=True) for file in files)
-            members = {file.relative_to(path).as_posix(): file for file in files}
-            return [_file(members[member], member) for member in _data_members(name, list(members))], True
+            return _folder(path, ""), True
         if name and path.exists():
             return [_file(path, "")], False
     matches = [Path(match) for match in sorted(glob.glob(str(path), recursive=True), key=_natural)]  # noqa: PTH207
-    if parts := [_file(match, match.as_posix()) for match in matches if name and match.is_file()]:
-        return parts, False
+    parts: dict[str, Part] = {}
+    for match in matches if name else ():
+        # Spark writes "ratings.csv" as a folder of parts.
+        found = _folder(match, f"{match.name}/") if match.is_dir() else [_file(match, match.as_posix())]
+        parts |= {part.name: part for part in found if not _NOT_DATA.search(match.name)}
+    if parts:
+        return list(parts.values()), False
     if "://" in name:
         raise InputError(f"{name} is an address, and fasteval reads local files only. Download it first.")
     raise InputError(f"{name}: no such file or folder" + (", and no file matches it." if "*" in name else "."))
@@ -87,7 +90,9 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"{name} is not in the encoding it was read with ({error}). Check --encoding.") from error
     except (Exception, pl.exceptions.PanicException) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0][:300] or type(error).__name__
-        advice = "" if getattr(error, "errno", None) else " It may be damaged or cut short."
+        advice = (
+            "" if getattr(error, "errno", None) or name.endswith("data frame") else " It may be damaged or cut short."
+        )
         raise InputError(f"{name} cannot be read: {reason.rstrip('.')}.{advice}") from error
 
 
@@ -95,6 +100,12 @@ def stem(name: str) -> str:
     """A file's name without its folder, format and compression."""
     base = PurePosixPath(re.sub(r"\.(gz|zst|bz2|xz|zip)$", "", name.replace("\\", "/"), flags=re.IGNORECASE))
     return base.stem if re.fullmatch(r"\.[A-Za-z]\w*", base.suffix) else base.name
+
+
+def _folder(path: Path, prefix: str) -> list[Part]:
+    files = (Path(folder, file) for folder, _, files in os.walk(path, followlinks=True) for file in files)
+    members = {file.relative_to(path).as_posix(): file for file in files}
+    return [_file(members[member], prefix + member) for member in _data_members(str(path), list(members))]
 
 
 def _file(path: Path, relative: str) -> Part:

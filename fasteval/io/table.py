@@ -51,6 +51,7 @@ class Table:
     skipped: int = 0  # lines above the header
     # Where later rows may bring new columns: as `tasks`, but with every column.
     all_tasks: Tasks | None = None
+    verbatim: frozenset[str] = frozenset()  # columns whose text must not be taken for numbers
     dialect: object = None  # lets the next part with the same first line skip the guesswork
 
     def __post_init__(self) -> None:
@@ -62,7 +63,8 @@ class Table:
     def is_numeric(self, column: str) -> bool:
         cells = self.cells(column)
         # Most, not all: one bad cell is a fault to report, not a reason to pass over the column.
-        return column in self.numeric or 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
+        most = 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
+        return column in self.numeric or most or (column in self.sample and not cells)
 
     def is_integer(self, column: str) -> bool:
         return all(re.fullmatch(r"0|-?[1-9][0-9]{0,18}", cell) for cell in self.sample.get(column, ["?"]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
@@ -20,11 +21,17 @@ _DAYS = (
         for mark in "/-."
         for first, second in (("%d", "%m"), ("%m", "%d"))
     ),
+    *(f"%y{mark}%m{mark}%d" for mark in "-/."),
     *("%m %d, %Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y", "%d-%b-%Y", "%d-%b-%y"),
 )
 _CLOCKS = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
 _ZONES = ("", "%#z", " %#z", " UTC")
-_COMPACT, _SERIAL, _UNIX = "%Y%m%d", "spreadsheet days", "%s"
+# Dates written as one number, and the range of each for the years 1900 to 2100.
+_COMPACT = {
+    spelling: (1900 * 10**digits, 2101 * 10**digits)
+    for spelling, digits in {"%Y%m": 2, "%Y%m%d": 4, "%Y%m%d%H%M": 8, "%Y%m%d%H%M%S": 10}.items()
+}
+_SERIAL, _UNIX = "spreadsheet days", "%s"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = 1_000_000
 _EARLIEST, _LATEST = -30_610_224_000 * _SECOND, 9_000_000_000 * _SECOND  # The years 1000 and 2255.
@@ -42,7 +49,7 @@ def with_times(
     days: tuple[str, ...] = (date_format,) if date_format else _DAYS
     held: list[Batch] = []
     readings: list[dict[str, pl.Series]] = []
-    units, fault = [_UNIX] if date_format == _UNIX else [_COMPACT, _SERIAL, _UNIX], None
+    units, fault = [_UNIX] if date_format == _UNIX else [*_COMPACT, _SERIAL, _UNIX], None
     for batch in batches:
         held.append(batch)
         try:
@@ -60,7 +67,7 @@ def with_times(
         return
     if fault is None:
         differ = readings[0][days[0]] != readings[0][days[1]]
-        problem = "day and month cannot be told apart in the date {}, and no other row settles it"
+        problem = "day and month (or year) cannot be told apart in the date {}, and no other row settles it"
         fault = held[0].fault(
             differ, held[0].frame["timestamp"], problem, f"Give --date-format '{days[0]}' or '{days[1]}'."
         )
@@ -80,7 +87,8 @@ def moment(value: str | float | date, date_format: str | None) -> int:
         pl.DataFrame({"timestamp": [value.isoformat() if isinstance(value, date) else value]}),
         lambda _: "--at",
     )
-    for spelling in (None, date_format):
+    # A bare year would pass for a Unix time in 1970.
+    for spelling in () if re.fullmatch(r"(19|20)\d\d", str(value)) else (None, date_format):
         try:
             return int(next(with_times(iter([batch]), spelling)).frame.item())
         except InputError:
@@ -113,6 +121,7 @@ def _readings(batch: Batch, days: tuple[str, ...], units: list[str], exact: bool
                 text.str.replace(",", ".").cast(pl.Float64, strict=False) if whole.has_nulls() else whole, units
             )
         else:
+            text = text.str.zfill(8) if days[0] in ("%d%m%Y", "%m%d%Y") else text
             readings = {day: _from_text(text, day, exact) for day in days}
             fitting = {day: times for day, times in readings.items() if not times.has_nulls()}
             if fitting := {day: times for day, times in fitting.items() if _in_range(times).all()}:
@@ -136,11 +145,15 @@ def _in_range(times: pl.Series) -> pl.Series:
 def _from_numbers(numbers: pl.Series, units: list[str]) -> pl.Series:
     """By the first of the `units` that fits. The others are dropped, so that a column keeps to one."""
     low, high = float(numbers.min() or 0), float(numbers.max() or 0)  # type: ignore[arg-type]
-    if units == [_COMPACT] or (_COMPACT in units and low >= 19000101 and high <= 21001231):
-        days = numbers.cast(pl.Int64, strict=False).cast(pl.String).str.to_date(_COMPACT, strict=False)
-        if units == [_COMPACT] or days.null_count() == numbers.null_count():
-            units[:] = [_COMPACT]
-            return days.dt.epoch("us")
+    for unit, (least, most) in _COMPACT.items():
+        if units == [unit] or (unit in units and least <= low and high <= most):
+            digits = numbers.cast(pl.Int64, strict=False).cast(pl.String)
+            times = _parsed(digits + "01", "%Y%m%d") if unit == "%Y%m" else _parsed(digits, unit)
+            if units == [unit] or times.null_count() == numbers.null_count():
+                units[:] = [unit]
+                return times
+    if len(units) > 1 and low > 1_010_000 and high < 31_130_000 and (numbers % 10_000).is_between(1900, 2100).all():
+        return numbers.clear(len(numbers)).cast(pl.Int64)  # Day and month in some order, which the user must name.
     # As days since 1899, these are 1968 to 2119. As seconds, they would all be on the first day of 1970.
     if units == [_SERIAL] or (_SERIAL in units and low >= 25_000 and high <= 80_000):
         units[:] = [_SERIAL]

@@ -130,6 +130,11 @@ def evaluate(
             fingerprint=fingerprint(summed),
             **scoring.figures(scores, titles),
         )
+        if cold := [model["name"] for model in document["models"] if model["cold"] == model["n"]]:
+            document["notes"].append(
+                f"Every test row is cold for {', '.join(cold)}. If that is a surprise, check that both sides write "
+                "their ids alike, with the same leading zeros."
+            )
         gates.apply(document, [document["best"]] if document["best"] else list(chosen))
         return run.finish(document)
 

@@ -60,6 +60,7 @@ class Ranker:
         seen = grouped("train", None) if catalogue == "train" else Partition(_NO_CODES, _NO_CODES, None, ranges)
         known, relevant, codes = np.zeros(users.size, bool), np.zeros(users.size, bool), rows["user_code"].to_numpy()
         known[codes] = relevant[codes[gains > 0]] = True
+        in_truth = known.copy()
         scored, keys = np.flatnonzero(relevant), (ids.keys(users.ids), ids.keys(items.ids))
 
         outside = np.ones(items.size, np.int32)
@@ -73,9 +74,11 @@ class Ranker:
                 user, item, scores = result.conflict
                 pair = repeated_pair(shard, table, items.columns[table], user, item, sign * scores)
                 raise InputError(f"{name} lists {pair}. Keep one.")
+            strangers = int((result.has_list & ~in_truth).sum())
             known |= result.has_list
-            counts = {field: getattr(result, field) for field in ("duplicate", "already_rated", "unrated")}
+            counts = {field: getattr(result, field) for field in ("duplicate", "already_rated", "rated", "unrated")}
             lists[name] = {"rows": offered.rows, "missing": int((relevant & ~result.has_list).sum())} | counts
+            lists[name]["strangers"] = strangers
             ranks[table] = pl.Series(result.best_rank)
             figures.append(result.figures.reshape(len(self.cutoffs) * len(METRICS), users.size).take(scored, axis=1))
             del offered, result
@@ -102,6 +105,11 @@ class Ranker:
         return {keys[int(code)]: sums[code] for code in np.flatnonzero(sums[:, 0])}
 
 
+def is_reranking(counts: Mapping[str, int]) -> bool:
+    """A few unrated pairs, as a blank rating in the truth leaves, do not make test pairs into recommendations."""
+    return counts["rated"] >= 100 * counts["unrated"]
+
+
 def _figure_names(cutoffs: Sequence[int]) -> list[str]:
     return [f"{metric}@{cutoff}" for cutoff in cutoffs for metric in METRICS]
 
@@ -122,7 +130,7 @@ def list_figures(found: Ranked, cutoffs: Sequence[int], slices: Sequence[Slicing
         model |= {f"coverage@{cutoff}": (catalogue[f"list {index}"] <= cutoff).mean() for cutoff in cutoffs}
         model["lists"] = {key: counts[key] for key in ("rows", "missing", "duplicate")}
         model["lists"]["already_rated"] = counts["already_rated"] if has_train else None
-        model["reranking"] = not counts["unrated"]
+        model["reranking"] = is_reranking(counts)
         if slices:
             model["slices"] = [
                 {"by": one.by, "slice": label, "users": int(sums[0])}

@@ -13,7 +13,7 @@ from fasteval.io.read import Source
 from fasteval.io.request import ReadOptions, Request, listed
 from fasteval.io.table import shown
 from fasteval.jobs.comparison import fingerprint
-from fasteval.jobs.list_scoring import Ranker, list_figures
+from fasteval.jobs.list_scoring import Ranker, is_reranking, list_figures
 from fasteval.jobs.run import PathLike, Run, named_sources
 from fasteval.jobs.slices import slicings
 from fasteval.lists import require_count, require_seed
@@ -75,11 +75,17 @@ def rank(
                     f"{name} has a list for none of the {found.scored:,} users. "
                     "Look for lost leading zeros, or for user and item swapped."
                 )
-            if not counts["unrated"] and like is None:
+            if is_reranking(counts) and like is None:
                 raise InputError(
-                    f"Every pair in {name} is in the truth, so any order would look perfect. List unrated items too, "
-                    "or give --like 4 to score it as a reranking of rated items."
+                    f"{name} lists only pairs that are in the truth, so any order would look perfect. "
+                    "List unrated items too, or give --like 4 to score it as a reranking of rated items."
                 )
+            doubt = "Check the ids for lost leading zeros, and for user and item swapped."
+            if not counts["rated"]:
+                run.notes.append(f"No pair that {name} lists is in the truth. {doubt}")
+            elif counts["missing"] and counts["strangers"]:
+                gap = f"{name} has no list for {counts['missing']:,} users, but lists {counts['strangers']:,} others."
+                run.notes.append(f"{gap} {doubt}")
         run.notes += _leading_zeros(found.items.frame["item"])
 
         document = run.document(

@@ -70,6 +70,9 @@ class Run(ExitStack):
         given = self.inputs[table] = Input(source, request, self.options)
         given.name += f' "{model}"' if model and not given.paths else ""
         self.callback(given.close)
+        if not all(other.has_header for other in self.inputs.values()):
+            for other in self.inputs.values():
+                other.prefer_names()
         return given
 
     def load(self, working_bytes: int, *, numbered: bool = False, shared: tuple[str, ...] = ()) -> Shards:

@@ -75,22 +75,29 @@ def score(
 
         keyed = {"user", "item"} if files or train is not None else set()
         keyed |= {*columns_needed(baselines), *further, *(column for one in slices for column in one.needs)}
-        inline = not files and (not baselines or bool(options.get("prediction")))
+        inline = not files and not baselines
         required = [role for role in ("user", "item", "timestamp") if role in keyed]
         on_columns = tuple(column.removeprefix(KEPT) for column in further if column != "timestamp")
         optional = [role for role in ("user", "item", *["timestamp"] * (train is not None)) if role not in required]
         request = Request(
             "truth",
             (*required, "rating", *["prediction"] * inline),
-            tuple(optional),
+            (*optional, *["prediction"] * (not files and not inline)),
             (*on_columns, *(column for one in slices for column in one.keeps)),
+            keep_as_ids=on_columns,
             times="required" if "timestamp" in required else "if possible",
         )
         supplied = _models_in("truth", run.open("truth", truth, request), None, {})
         for index, (name, chosen, source) in enumerate(files):
             roles = ("user", "item", *["timestamp"] * ("timestamp" in further), "prediction")
-            given = run.open(f"predictions {index}", source, Request("predictions", roles, keep=on_columns), name)
+            truth_name = run.inputs["truth"].columns["rating"]
+            request = Request("predictions", roles, keep=on_columns, keep_as_ids=on_columns, truth_name=truth_name)
+            given = run.open(f"predictions {index}", source, request, name)
             supplied |= _models_in(f"predictions {index}", given, (name, chosen), supplied)
+        found = {names.plain(run.inputs[table].columns[column]) for table, column in supplied.values()}
+        for column in map(str, listed(options.get("prediction"))):
+            if not (column.isdecimal() or names.plain(column) in found):
+                raise InputError(f"--prediction names {shown(column)}, but no file of predictions has that column.")
         if repeated := supplied.keys() & baselines.keys():
             raise UsageError(f'Two models are called "{min(repeated)}". Rename the file\'s with NAME=FILE.')
         if train is not None:

@@ -61,6 +61,7 @@ class Slicing:
         column = rows[KEPT + self.keeps[0]]
         if column.dtype.is_nested():
             raise UsageError(f"--by {self.by}: that column holds {column.dtype}, which cannot name a slice.")
+        column = column.dt.to_string("polars") if column.dtype == pl.Duration else column
         return column.cast(pl.String).str.strip_chars().fill_null("")
 
     def coded(self, keys: pl.Series) -> tuple[pl.Series, pl.Series]:

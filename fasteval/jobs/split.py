@@ -48,6 +48,8 @@ def split(
         if Path(out).is_file():
             raise OutputError(f"--out names a folder, but {out} is a file.")
         folders = [Path(out, f"fold-{fold + 1}") for fold in range(folds)] if split == "kfold" else [Path(out)]
+        if split == "kfold" and (stale := Path(out, f"fold-{folds + 1}")).exists():
+            raise OutputError(f"{stale} is left from a split with more folds. Remove those, or choose another --out.")
         files = {
             (fold, side): folder / f"{side}.{format}"
             for fold, folder in enumerate(folders)

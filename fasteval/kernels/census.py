@@ -10,9 +10,10 @@ from enum import IntFlag
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fasteval.kernels.bits import bytes_below, bytes_equal, lowest_bit, popcount
-from fasteval.kernels.jit import In, kernel
+from fasteval.kernels.jit import In, Out, kernel
 
 _QUOTED, _STRAY_QUOTE, _RAGGED, _LONE_CR, _PADDED, _NON_ASCII = (1 << bit for bit in range(6))
 _LF, _CR, _QUOTE, _ZERO = b'\n\r"0'
@@ -35,20 +36,20 @@ class Census(NamedTuple):
     records: int
     lines: int  # more than the records where quoted fields hold line ends
     runaway: int  # the offset of a quote that opens a field and swallows later lines, or -1
+    inner_ends: NDArray[np.int32]  # the offsets of the line ends inside quoted fields
 
 
 def take_census(text: bytes, separator: int, width: int) -> Census:
-    tail = text[len(text) // 64 * 64 :].ljust(64, b"x")
-    found, end, records, runaway = _census(
-        np.frombuffer(text, np.uint8), np.frombuffer(tail, np.uint8), separator, width
-    )
-    lines = text.count(b"\n", 0, end) if found & _QUOTED else records
-    return Census(Found(found), end, records, lines, runaway)
+    tail = np.frombuffer(text[len(text) // 64 * 64 :].ljust(64, b"x"), np.uint8)
+    inner = np.empty(len(text) if b'"' in text else 0, np.int32)  # Pages that stay untouched cost nothing.
+    found, end, records, runaway, count = _census(np.frombuffer(text, np.uint8), tail, separator, width, inner)
+    inner = inner[: np.searchsorted(inner[:count], end)].copy()
+    return Census(Found(found), end, records, records + len(inner), runaway, inner)
 
 
 @kernel
-def _census(text: In, tail: In, separator: int, width: int) -> tuple[int, int, int, int]:
-    found = end = records = separators = opened = 0
+def _census(text: In, tail: In, separator: int, width: int, inner: Out) -> tuple[int, ...]:
+    found = end = records = separators = opened = inner_count = 0
     closed, runaway = -2, -1
     inside = cr_carry = zero_carry = lone_cr = padded = non_ascii = _NONE
     start_carry = _ONE
@@ -79,7 +80,12 @@ def _census(text: In, tail: In, separator: int, width: int) -> tuple[int, int, i
                 quoted ^= _ALL << np.uint64(position - offset)
             pending &= pending - _ONE
 
-        ends = bytes_equal(source, at, _LF) & ~quoted
+        ends = bytes_equal(source, at, _LF)
+        pending, ends = ends & quoted, ends & ~quoted
+        while pending:
+            inner[inner_count] = offset + lowest_bit(pending)
+            inner_count += 1
+            pending &= pending - _ONE
         gaps = bytes_equal(source, at, separator) & ~quoted
         returns = bytes_equal(source, at, _CR) & ~quoted
         lone_cr |= (returns << _ONE | cr_carry) & ~ends
@@ -101,4 +107,4 @@ def _census(text: In, tail: In, separator: int, width: int) -> tuple[int, int, i
             ends &= ends - _ONE
         separators += popcount(gaps)
     found |= _LONE_CR * (lone_cr != 0) | _PADDED * (padded != 0) | _NON_ASCII * (non_ascii != 0)
-    return found, end, records, runaway
+    return found, end, records, runaway, inner_count

@@ -52,7 +52,7 @@ def digest(users: In, values: In) -> int:
     """A sum of the rows' hashes, so that their order does not matter."""
     total = np.uint64(0)
     for row in range(len(users)):
-        total += mix(np.uint64(users[row]) * GOLDEN + mix(values[row]))
+        total += mix(np.uint64(users[row]) * GOLDEN + np.uint64(values[row]) * _FIRST)
     return total  # type: ignore[return-value]
 
 

@@ -26,7 +26,8 @@ class ScoredLists(NamedTuple):
     figures: NDArray[np.float64]  # by cut-off, metric and user
     best_rank: NDArray[np.int32]  # by item: its highest place in any list, or UNLISTED
     has_list: NDArray[np.bool_]  # by user
-    unrated: int  # listed pairs that are not in the truth
+    rated: int  # listed pairs that are in the truth
+    unrated: int  # those that are not, though their user is
     duplicate: int
     already_rated: int
     conflict: tuple[int, int, NDArray[np.float64]] | None  # a user and item that have several scores
@@ -52,7 +53,7 @@ def score_lists(
         given: Any = (*tables, *keys, *tie_seed, cutoffs, discounts, *scratch, best_ranks[thread], figures)
         return _score(base, bounds[thread], bounds[thread + 1], *given)
 
-    totals, conflict = np.zeros(3, np.int64), None
+    totals, conflict = np.zeros(4, np.int64), None
     for wave in waves(lists, truth, train):
         grouped, span = [table.by_user(wave) for table in (lists, truth, train)], lists.ranges.users_in(wave)
         tables = [part for pairs in grouped for part in (pairs.starts, pairs.rows, pairs.rows.view(np.float64))][:-1]
@@ -60,8 +61,8 @@ def score_lists(
         for *counts, row in parallel(partial(run, tables, span.start, bounds), range(len(bounds) - 1)):
             totals += counts
             conflict = conflict or (grouped[0].values_of(row) if row >= 0 else None)
-    unrated, duplicate, already_rated = totals.tolist()
-    return ScoredLists(figures, best_ranks.min(axis=0), has_list, unrated, duplicate, already_rated, conflict)
+    rated, unrated, duplicate, already_rated = totals.tolist()
+    return ScoredLists(figures, best_ranks.min(axis=0), has_list, rated, unrated, duplicate, already_rated, conflict)
 
 
 @step
@@ -106,7 +107,7 @@ def _score(
     best_rank: Out,
     figures: Out,
 ) -> tuple[int, ...]:
-    unrated = duplicate = already_rated = 0
+    rated = unrated = duplicate = already_rated = 0
     conflict = -1
     salted = salt(seed, purpose)
     for user in range(first, stop):
@@ -141,7 +142,8 @@ def _score(
                 continue
             marks[item, _LISTED], values[item, _SCORE] = user, score
             listed += 1
-            unrated += marks[item, _RATED] != user
+            rated += marks[item, _RATED] == user
+            unrated += (marks[item, _RATED] != user) & (ideal_size > 0)
             already_rated += marks[item, _SEEN] == user
             if score >= top[0, 0]:
                 tie = pair_unit(salted, user_keys[base + user], item_keys[item])
@@ -175,4 +177,4 @@ def _score(
                 )
                 for metric in range(len(found)):
                     figures[index, metric, base + user] = found[metric]
-    return unrated, duplicate, already_rated, conflict
+    return rated, unrated, duplicate, already_rated, conflict

@@ -14,7 +14,7 @@ from fasteval.errors import InputError, UsageError
 from fasteval.report.result import Report
 
 Document = dict[str, Any]
-Against = str | os.PathLike[str] | Report
+Against = str | os.PathLike[str] | Report | Document
 
 _OPERATORS = {
     "<=": operator.le,
@@ -57,7 +57,9 @@ class Gates:
         if tolerance and against is None:
             raise UsageError("--tolerance goes with --against.")
         self._conditions, self._tolerance = [Condition.parse(text) for text in require], tolerance
-        self._earlier = against and (against if isinstance(against, Report) else Report.load(against)).to_dict()
+        if not (against is None or isinstance(against, Report)):
+            against = Report(against) if isinstance(against, dict) else Report.load(against)
+        self._earlier = None if against is None else against.to_dict()
 
     def apply(self, document: Document, covered: Sequence[str]) -> None:
         """Add `checks` to the document. A condition that names no model applies to the `covered` ones."""
@@ -89,6 +91,10 @@ class Gates:
                 f"--against: no model in common. This run has {', '.join(models)}; "
                 f"the saved report has {metric} for {', '.join(before) or 'none'}. NAME=FILE names a model."
             )
+        for option in ("like", "gain") if document["command"] == "rank" else ("top", "top_overall"):
+            if document["settings"].get(option) != earlier.get("settings", {}).get(option):
+                flag = option.replace("_", "-")
+                raise InputError(f"--against: the two runs differ in --{flag}, so their {metric} cannot be compared.")
         now, then = document["fingerprint"], earlier.get("fingerprint", {})
         same_rows = bool(shared := now.keys() & then.keys()) and all(now[key] == then[key] for key in shared)
         if not same_rows:

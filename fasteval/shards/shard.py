@@ -9,7 +9,9 @@ from typing import Protocol, TypeVar
 import numpy as np
 import polars as pl
 
+from fasteval.errors import InputError
 from fasteval.io import ids
+from fasteval.io.request import KEPT
 from fasteval.kernels.partition import Partition, Ranges
 
 ROW = "row"  # A row's place in its input. Shards carry it once they no longer hold rows in that order.
@@ -98,10 +100,20 @@ def joined(frames: list[pl.DataFrame], schema: Mapping[str, pl.DataType]) -> pl.
     def conformed(frame: pl.DataFrame) -> pl.DataFrame:
         absent = pl.repeat(None, frame.height, eager=True)
         return pl.DataFrame(
-            [frame.get_column(name, default=absent).cast(kind).alias(name) for name, kind in wanted.items()]
+            {name: _cast(frame.get_column(name, default=absent), kind) for name, kind in wanted.items()}
         )
 
     return pl.concat([frame if frame.schema == wanted else conformed(frame) for frame in frames] or [wanted.to_frame()])
+
+
+def _cast(column: pl.Series, kind: pl.DataType) -> pl.Series:
+    try:
+        return column.cast(kind)
+    except pl.exceptions.PolarsError:
+        name = column.name.removeprefix(KEPT)
+        raise InputError(
+            f'The column "{name}" holds {column.dtype} in some rows, and another type in others.'
+        ) from None
 
 
 def beside(rows: pl.DataFrame, *columns: pl.Series) -> pl.DataFrame:

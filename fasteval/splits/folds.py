@@ -48,13 +48,17 @@ class Split:
         """The test or training rows of a fold, with codes for the `coded` columns."""
         table = self.test_table if test else self.train_table
         assert table is not None
-        rows = shard.coded(table, *coded)
         if self.train_table != self.test_table:
-            return rows
+            return shard.coded(table, *coded)
+        # Ids that are their own codes need not be filtered twice.
+        same = [column for column in coded if shard.codes(column).are_ids]
+        rows = beside(
+            shard.coded(table, *(column for column in coded if column not in same)), self.labels(shard, table)
+        )
         if self.numbered and ROW not in rows:
             rows = beside(rows, pl.int_range(rows.height, eager=True).alias(ROW))
-        labels = self.labels(shard, table)
-        return rows.filter(labels == fold if test else labels != fold)
+        chosen = rows.lazy().filter(pl.col(FOLD) == fold if test else pl.col(FOLD) != fold).drop(FOLD).collect()
+        return chosen.hstack([chosen[column].alias(f"{column}_code") for column in same])
 
     def survey(self, shards: Shards) -> Survey:
         tables = [table for table in dict.fromkeys((self.train_table, self.test_table)) if table]

@@ -55,7 +55,7 @@ class SplitRule:
                 raise UsageError(f"--{name} goes with --split {applies}, but the split is {self.kind}.")
         if self.test_size != SplitRule.test_size and not sized:
             raise UsageError(f"--test-size has no effect with {'--at' if self.at else f'--split {self.kind}'}.")
-        is_count = self.kind != "hash" and isinstance(self.test_size, int) and self.test_size >= 1
+        is_count = self.kind != "hash" and isinstance(self.test_size, int | np.integer) and self.test_size >= 1
         if not (0 < self.test_size < 1 or is_count):
             raise UsageError(f"--test-size is a share between 0 and 1, such as 0.1, not {self.test_size:g}.")
         require_seed(self.seed)

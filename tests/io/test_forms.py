@@ -125,11 +125,21 @@ def test_hive_folders_supply_their_columns(tmp_path):
     assert sorted(read(tmp_path)) == sorted(frame(ROWS).rows())
 
 
-def test_a_download_gives_every_table_like_its_ratings_and_names_the_rest(tmp_path):
-    (file := tmp_path / "ml.zip").write_bytes(zipped(ratings=text(ROWS[:2]), more=text(ROWS[2:]), tags=b"a,b\n1,2\n"))
+def test_a_download_gives_its_ratings_and_names_the_rest(tmp_path):
+    (file := tmp_path / "ml.zip").write_bytes(zipped(ratings=text(ROWS), tags=b"a,b\n1,2\n"))
     report = fe.describe(file)
     assert report.rows == 4
     assert report.notes[0].endswith("beside it: tags.")
+    file.write_bytes(zipped(ratings=text(ROWS), train=text(ROWS[1:])))
+    with pytest.raises(fe.InputError, match=r"train\.csv, which could be further parts of it or copies"):
+        fe.describe(file)
+
+
+def test_a_glob_takes_folders_of_parts_too(tmp_path):
+    (tmp_path / "day2.csv").mkdir()
+    for name, rows in {"day1.csv": ROWS[:2], "day2.csv/part-0.csv": ROWS[2:], "_committed": []}.items():
+        (tmp_path / name).write_bytes(text(rows) if rows else b"{}")
+    assert read(tmp_path / "*") == read(tmp_path / "**") == frame(ROWS).rows()
 
 
 def test_a_workbook_gives_all_its_sheets_and_keeps_digits(tmp_path):

@@ -72,6 +72,7 @@ def test_a_late_oddity_changes_only_its_own_rows(late, oddity, rows, unrated, sk
         ('\n1,1,3,"a\nb"\n1,1,NA,ok\n1, ,3,ok', "line 156: the item id is empty"),
         ('1,1,3,"open', "line 152: a field opens with a quote"),
         ('1,1,3,"7 disc\n1,2,3,ok\n1,1,3,"12 disc', "line 152: a field opens with a quote"),
+        ('1,1,3,"Best ever\n1,2,3,ok\n1,3,3,fits a 12"', "line 152: a field opens with a quote"),
         ('1,1,"1,250",ok', "decimals or thousands"),
         ("1,1,\x1b[2J,ok", '"\\x1b[2J"'),
     ],
@@ -97,6 +98,7 @@ def test_a_late_fault_is_located(late, oddity, message):
         ("4,5,3,1,2\n3,3,,1,5\n", "dense"),
         ("4.5,5,3\n3,3.5,1\n", "dense"),
         ("11,20,3,99,x\n12,21,4,98,y\n", "--user 1 --item 2 --rating 3"),
+        ("1,20,1500000000,4\n2,21,1500000001,3\n", "--rating 4"),
         ("user,item,foo\n1,2,3\n", "--rating"),
         ("user,item,rating,stars\n1,2,3,4\n", '"rating" and "stars"'),
         ("user,item,rating,rating\n1,2,3,4\n", "either could be the rating"),
@@ -158,6 +160,26 @@ def test_without_a_header_the_run_says_what_it_assumed(file):
     assert (swapped.users, swapped.notes) == (1, [])
 
 
+def test_positions_are_for_the_inputs_without_a_header(file):
+    headed, bare = file("user,item,rating\n11,20,3\n12,21,5\n"), file("% bip\n20 11 3\n21 12 5\n", "bare.txt")
+    for train, test in ((headed, bare), (bare, headed)):
+        assert fe.evaluate(train, test=test, user=2, item=1, models="user-mean").rmse == 0
+
+
+@pytest.mark.parametrize(
+    ("written", "spelling"), [("13022020", "%d%m%Y"), ("2132020", "%m%d%Y"), ("20/02/13", "%y/%m/%d")]
+)
+def test_dates_in_no_certain_order_need_their_format(file, written, spelling):
+    path = file(f"user,item,rating,date\n1,1,3,{written}\n")
+    assert "--date-format" in fe.describe(path).notes[0]
+    assert fe.describe(path, date_format=spelling).time.first == "2020-02-13T00:00:00Z"
+
+
+def test_a_float32_rating_is_the_decimal_that_it_stands_for():
+    rows = pl.DataFrame({"rating": [0.7, 0.1, 99.9], "prediction": 1.0}).cast({"rating": pl.Float32})
+    assert fe.score(rows, like=0.7, unrated=99.9).like.confusion == [[0, 1], [0, 1]]
+
+
 def test_a_lone_colon_inside_colon_separated_text_is_kept(file):
     assert fe.scan_ratings(file("1::2::3\n4::a:b::5\n")).collect()["item"].to_list() == ["2", "a:b"]
 
@@ -184,6 +206,8 @@ def test_a_likely_code_stops_the_run_until_it_is_explained(file):
     path = file(HEADER + CLEAN + "1,1,99,ok\n1,2,?,ok\n")
     with pytest.raises(fe.InputError, match="--unrated=99"):
         fe.describe(path, unrated="?")
+    with pytest.raises(fe.InputError, match="--unrated=-1"):
+        fe.GlobalMean().fit(file(HEADER + CLEAN + "1,1,99,ok\n1,2,-1,ok\n", "two.csv"))
     assert fe.describe(path, unrated=[99, "?"]).unrated == 2
     with pytest.raises(fe.InputError, match="99 is outside the scale"):
         fe.describe(path, unrated="?", scale="1:5")
@@ -196,6 +220,7 @@ def test_a_likely_code_stops_the_run_until_it_is_explained(file):
         ("1580601600000", "1581552000000"),
         ("1580601600.0", "1581552000.0"),
         ("20200202", "20200213"),
+        ("202002020000", "202002130000"),
         ("43863", "43874.0"),
         ("2020-02-02", "2020-02-13 00:00:00"),
         ("2020-02-02T01:00:00+01:00", "2020-02-13T00:00:00.000Z"),

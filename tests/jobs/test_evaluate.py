@@ -222,3 +222,18 @@ def test_its_predictions_are_checked(shape, message):
 def test_bad_options_are_explained(options, message):
     with pytest.raises(fe.FastevalError, match=message):
         fe.evaluate(RATINGS, **options)
+
+
+def test_rows_without_a_rating_are_predicted(tmp_path):
+    RATINGS.assign(rating=None).to_csv(tmp_path / "template.csv", index=False)
+    assert fe.UserMean().fit(RATINGS).predict(tmp_path / "template.csv").collect()["prediction"].count() == 600
+
+
+def test_pandas_own_types_make_slices_and_times():
+    days = pd.to_datetime(RATINGS.timestamp, unit="s")
+    ratings = RATINGS.assign(
+        band=pd.cut(RATINGS.rating, [0, 3, 5]), age=pd.Timedelta(days=1), timestamp=days.dt.to_period("D")
+    )
+    report = fe.evaluate(ratings, models=fe.Random(3), split="time", by=["band", "age"])
+    assert [found.slice for found in report.slices] == ["(0, 3]", "(3, 5]", "1d"]
+    assert_agrees(fe.evaluate(ratings, models=report.settings.models, split="time").rmse, report.rmse)

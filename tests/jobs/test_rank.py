@@ -111,3 +111,14 @@ def test_ids_that_lost_their_zeros_are_pointed_out():
     assert "leading zeros" in fe.rank(TRUTH.assign(item=["02", "04", "09"]), LIST).notes[0]
     with pytest.raises(fe.InputError, match="none of the 1 users"):
         fe.rank(TRUTH.assign(user="01"), LIST)
+
+
+def test_a_stray_pair_does_not_hide_a_file_of_test_pairs():
+    truth = reference.ratings()
+    with pytest.raises(fe.InputError, match="--like"):
+        fe.rank(truth[truth.user != 1][1:], reference.predictions(truth))
+
+
+def test_a_column_of_unknown_direction_is_asked_about():
+    with pytest.raises(fe.InputError, match="--rank"):
+        fe.rank(TRUTH, LIST.rename(columns={"rank": "order"}).astype({"order": float}))

@@ -112,6 +112,7 @@ def test_lost_zeros_and_swapped_columns_are_named(engine, missing):
         ("r_ui,est,err", ["file"]),
         ("svd,knn", ["svd", "knn"]),
         ("rating,pred_svd,pred_knn,year", ["pred_svd", "pred_knn"]),
+        ("true_score,prediction,prediction_id,predicted_at", ["file"]),
         ("rating,svd", "--prediction"),
         ("actual", "no prediction column"),
     ],
@@ -129,6 +130,22 @@ def test_the_truth_is_never_its_own_prediction_unnoticed():
     with pytest.raises(fe.InputError, match="no prediction column"):
         fe.score(TRUTH)
     assert "equals the truth on every row" in fe.score(TRUTH, TRUTH).notes[0]
+
+
+def test_no_model_is_dropped_or_invented_unnoticed(tmp_path):
+    inline = TRUTH.assign(prediction=0.0)
+    assert not fe.score(inline, train=TRUTH, models="bias", require="rmse<=0.9").passed
+    GOOD.rename(columns={"prediction": "svd"}).assign(knn=[None] * 120 + [3] * 480).to_csv(
+        tmp_path / "p.csv", index=False
+    )
+    with pytest.raises(fe.InputError, match='"knn" has no prediction for 120'):
+        fe.score(TRUTH, tmp_path / "p.csv")
+    with pytest.raises(fe.InputError, match="kmn"):
+        fe.score(TRUTH, tmp_path / "p.csv", prediction=["svd", "kmn"])
+    called_score = TRUTH.rename(columns={"rating": "score"})
+    assert fe.score(called_score, called_score.assign(prediction=3.0)).to_polars()["name"].to_list() == ["prediction"]
+    assert fe.score(TRUTH, GOOD.rename(columns={"prediction": "rating"}), rating="rating").n == 600
+    assert fe.score(TRUTH.assign(run=1), GOOD.assign(run=1.0), on="user,item,run").n == 600
 
 
 def test_intervals_follow_their_formula(engine):

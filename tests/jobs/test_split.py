@@ -100,3 +100,16 @@ def test_files_from_a_dump_without_a_header_read_back_unaided(tmp_path):
     reference.ratings()[["item", "user", "rating", "timestamp"]].to_csv(tmp_path / "u.data", header=False, index=False)
     fe.split(tmp_path / "u.data", out=tmp_path / "out", user=2, item=1)
     assert pl.read_parquet(tmp_path / "out/test.parquet").columns == ["item", "user", "rating", "timestamp"]
+
+
+def test_an_unnamed_index_and_typed_values_are_kept(tmp_path):
+    reference.ratings().to_csv(tmp_path / "indexed.csv")
+    fe.split(tmp_path / "indexed.csv", out=tmp_path / "a", format="csv")
+    assert (tmp_path / "a/test.csv").read_text().startswith('"",user,item')
+    assert fe.train_test_split(tmp_path / "indexed.csv")[1].collect().shape == (60, 5)
+
+    typed = reference.ratings(20).assign(price=1.5, new=True, code="12", tags=[[1, 2]] * 20)
+    typed.to_json(tmp_path / "typed.jsonl", orient="records", lines=True)
+    for source in (typed, tmp_path / "typed.jsonl"):
+        fe.split(source, out=tmp_path / "b", force=True)
+        assert pl.read_parquet(tmp_path / "b/test.parquet").row(0)[4:] == (1.5, True, "12", [1, 2])

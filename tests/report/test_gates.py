@@ -68,3 +68,10 @@ def test_a_saved_report_loads_back_whole(tmp_path):
     (tmp_path / "r.json").write_text(json.dumps(report.to_dict() | {"schema": 2}))
     with pytest.raises(fe.InputError, match="Upgrade"):
         fe.Report.load(tmp_path / "r.json")
+
+
+def test_against_is_never_switched_off_or_applied_to_unlike_figures():
+    with pytest.raises(fe.InputError, match="cannot be read"):
+        fe.score(TRUTH, MODELS, against="")
+    with pytest.raises(fe.InputError, match="--top"):
+        fe.evaluate(TRUTH, models="random", top=1, against=fe.evaluate(TRUTH, models="random").to_dict())

@@ -1,0 +1,30 @@
+"""What a release wrote still opens whole. Files in formats/ are added with each new format, and never changed."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import fasteval as fe
+from tests import reference
+
+STORED = Path(__file__).parent / "formats/1"
+
+
+@pytest.mark.parametrize("command", ["evaluate", "score", "rank", "describe", "split"])
+def test_stored_reports_load_and_show(command):
+    report = fe.Report.load(STORED / f"{command}.json")
+    assert report.to_dict() == json.loads((STORED / f"{command}.json").read_text())
+    assert "ratings.csv" in str(report)
+
+
+def test_a_stored_report_still_gates_the_same_rows():
+    report = fe.evaluate(STORED / "ratings.csv", models="bias", split="hash", against=STORED / "evaluate.json")
+    assert (report.passed, report.notes) == (True, [])
+
+
+def test_stored_predictions_and_splits_give_their_figures():
+    expected = fe.Report.load(STORED / "evaluate.json")["bias"].rmse
+    reference.assert_agrees(fe.score(STORED / "test.parquet", STORED / "predictions.csv")["bias"].rmse, expected)
+    again = fe.evaluate(STORED / "train.parquet", test=STORED / "test.parquet", models="bias")
+    reference.assert_agrees(again.rmse, expected)
