@@ -130,7 +130,7 @@ class _Sweeps:
             renumbered[order] = np.arange(len(ids))
             pairs = Partition(table["user_code"], table["item_code"], None, shard.ranges())
             folds = self.rows.split.labels(shard, self.rows.table).to_numpy()
-            found = by_user(pairs, renumbered, table["rating"].to_numpy(), folds)
+            found = by_user(pairs, renumbered, table["rating"], folds)
             return {name: pl.Series(column) for name, column in found.items()} | {"ids": ids.gather(order)}
 
         return shard.keep("rows by user", compute)

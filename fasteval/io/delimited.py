@@ -66,21 +66,18 @@ class Reader:
     offset: int
 
     def tasks(self, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-        return (partial(self.read, block, wanted) for block in self.blocks(self.text.blocks(self.offset)))
-
-    def blocks(self, texts: Iterator[bytes]) -> Iterator[Block]:
         line, rest = self.layout.start + 1, b""
-        for data in texts:
-            block = self._surveyed(rest + data, line)
+        for data in self.text.blocks(self.offset):
+            block = self.surveyed(rest + data, line)
             # A block may end inside a quoted field. That record goes with the next one.
             rest, line = block.data[block.census.end :], line + block.census.lines
             self.text.check_length(len(rest), line)
             if block.census.end:
-                yield replace(block, data=block.data[: block.census.end])
+                yield partial(self.read, replace(block, data=block.data[: block.census.end]), wanted)
         if rest:
             raise self._open_quote(line)
 
-    def _surveyed(self, data: bytes, line: int) -> Block:
+    def surveyed(self, data: bytes, line: int) -> Block:
         width, separator = len(self.layout.columns), self.separator.encode()
         spread = len(separator)
         census = take_census(data, separator[0], (width - 1) * spread + 1)
@@ -218,7 +215,7 @@ class _Dialect:
 
 
 def unix_lines(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 @lru_cache

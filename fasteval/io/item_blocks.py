@@ -9,13 +9,15 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fasteval.errors import InputError
-from fasteval.io.delimited import Block, Reader, unix_lines
+from fasteval.io.delimited import Reader, unix_lines
 from fasteval.io.ids import canonical
 from fasteval.io.layout import SAMPLE_LINES, find_layout
 from fasteval.io.table import Batch, Table, Wanted
 from fasteval.io.text import Text
+from fasteval.kernels.census import Found
 
 
 def open_item_blocks(text: Text) -> Table:
@@ -26,28 +28,27 @@ def open_item_blocks(text: Text) -> Table:
     gaps = b"," * (len(names) - 1)
 
     def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-        items, sizes = [b""], [0]
+        line, item = 1, b""
+        for data in map(unix_lines, text.blocks()):
+            marks = np.frombuffer(data, np.uint8)
+            ends = np.flatnonzero(marks == ord("\n"))
+            heads = np.flatnonzero(marks[ends - 1] == ord(":"))
+            items = [item, *(data[data.rfind(b"\n", 0, end) + 1 : end - 1] for end in ends[heads].tolist())]
+            yield partial(read, data, line, wanted, items, np.diff(heads, prepend=0, append=len(ends)))
+            line, item = line + len(ends), items[-1]
 
-        def regular(data: bytes) -> bytes:
-            """Item lines and blank lines become empty rows, so that each line is one row."""
-            if data.startswith(b"\n") or b"\n\n" in data or b" " in data:
-                data = re.sub(rb"(?m)^ *\n", gaps + b"\n", data)
-            pieces = data.split(b":\n")
-            items[:] = [items[-1], *(piece[piece.rfind(b"\n") + 1 :] for piece in pieces[:-1])]
-            sizes[:] = [piece.count(b"\n") + 1 for piece in pieces]
-            cut = (piece[: len(piece) - len(item)] for piece, item in zip(pieces, [*items[1:], b""], strict=True))
-            return (gaps + b"\n").join(cut)
-
-        for block in reader.blocks(regular(unix_lines(data)) for data in text.blocks()):
-            yield partial(read, block, wanted, list(items), list(sizes))
-
-    def read(block: Block, wanted: Wanted, items: list[bytes], sizes: list[int]) -> Batch:
+    def read(data: bytes, line: int, wanted: Wanted, items: list[bytes], sizes: NDArray[np.int64]) -> Batch:
+        """Item lines and blank lines are padded into rows, so that each line is one row, and then left out."""
+        block = reader.surveyed(data.replace(b":\n", gaps + b"\n"), line)
+        if block.census.found & Found.RAGGED:
+            block = reader.surveyed(re.sub(rb"(?m)^[ \t,]*\n", gaps + b"\n", block.data), line)
         batch = reader.read(block, {name: kind for name, kind in wanted.items() if name != "item"})
-        if batch.frame.height != sum(sizes) - 1:
-            raise InputError(f"{text.name}: from line {block.first_line} on, a quoted field spans lines.")
-        ids = canonical(pl.Series("item", [text.decoded(item, block.first_line) for item in items]))
-        filled = batch.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        frame = batch.frame.with_columns(ids.gather(np.repeat(np.arange(len(sizes)), sizes)[:-1]))
-        return replace(batch, frame=frame).only(filled, int((~filled).sum()))
+        if batch.frame.height != sizes.sum():
+            raise InputError(f"{text.name}: from line {line} on, a quoted field spans lines.")
+        ids = canonical(pl.Series("item", [text.decoded(item, line) for item in items]))
+        rows = batch.frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy(writable=True)
+        rows[sizes.cumsum()[:-1]] = False
+        frame = batch.frame.hstack([ids.gather(np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes))])
+        return replace(batch, frame=frame).only(pl.Series(rows), len(rows) - int(rows.sum()))
 
     return Table(text.name, "item blocks", ["item", *names], tasks, {"item": [lines[0][:-1]]} | reader.layout.sample)

@@ -19,7 +19,8 @@ class Text:
     def __init__(self, name: str, start: bytes, rest: IO[bytes], encoding: str | None, on_disk: bool) -> None:
         self.name = name
         first = start + rest.read(_HEAD_BYTES)
-        self._chunks: Iterator[bytes] = chain([first], iter(partial(_read_block, rest, on_disk), b""))
+        more = () if on_disk and len(first) < _HEAD_BYTES else iter(partial(_read_block, rest, on_disk), b"")
+        self._chunks: Iterator[bytes] = chain([first], more)
         if encoding:
             self._chunks = (chunk.encode() for chunk in codecs.iterdecode(self._chunks, encoding))
         self.head = next(self._chunks, b"").removeprefix(codecs.BOM_UTF8)

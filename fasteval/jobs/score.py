@@ -107,7 +107,10 @@ def score(
                 Request("train", ("user", "item", "rating"), ("timestamp",), times="if possible"),
             )
 
-        shards = run.load(28 + working_bytes(baselines) + 8 * (train is not None), shared=tuple(further))
+        shards = run.load(
+            18 + 4 * len(supplied) * (missing == "drop") + working_bytes(baselines) + 8 * (train is not None),
+            shared=tuple(further),
+        )
         sides = Split.given(None if train is None else "train", "truth")
         survey = sides.survey(shards)
         scoring = Scoring(survey.scale(scale), like, average, slices, report is not None or items is not None)

@@ -12,15 +12,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasteval.kernels.chunks import aligned
 from fasteval.kernels.jit import In, Out, kernel
 from fasteval.kernels.partition import Partition, waves
 from fasteval.kernels.threads import parallel, spans
 
 
 def by_user(
-    table: Partition, renumbered: NDArray[np.uint32], ratings: NDArray[np.float64], folds: NDArray[np.uint8]
+    table: Partition, renumbered: NDArray[np.uint32], chunked_ratings: Any, folds: NDArray[np.uint8]
 ) -> dict[str, NDArray[Any]]:
     """The columns that `pick_training` reads. The table's values are its row numbers."""
+    ratings = np.empty(table.rows)
+    parallel(lambda piece: np.copyto(ratings[piece[0] :][: len(piece[1][0])], piece[1][0]), aligned(chunked_ratings))
     columns: dict[str, NDArray[Any]] = {
         "items": np.empty(table.rows, np.uint32),
         "ratings": np.empty_like(ratings),
