@@ -97,7 +97,7 @@ def evaluate(
         test_bytes = 48 + 24 * choice.is_some + 24 * len(chosen) * saving
         share = 1 if split == "kfold" else 0.5 if test is not None or at or split == "last" else min(test_size, 1)
         shards = run.load(
-            row_bytes + round(test_bytes * share), numbered=saving or (test is None and rule.by_row_order)
+            row_bytes + round(test_bytes * share), numbered=test is None and rule.by_row_order, writes=saving
         )
         collector = shards.collector() if saving else None
 

@@ -75,8 +75,17 @@ class Run(ExitStack):
                 other.prefer_names()
         return given
 
-    def load(self, working_bytes: int, *, numbered: bool = False, shared: tuple[str, ...] = ()) -> Shards:
-        plan = Plan(self.budget, self._arguments["temp_dir"], working_bytes, numbered, ("user", "item", *shared))
+    def load(
+        self, working_bytes: int, *, numbered: bool = False, writes: bool = False, shared: tuple[str, ...] = ()
+    ) -> Shards:
+        plan = Plan(
+            self.budget,
+            self._arguments["temp_dir"],
+            working_bytes,
+            numbered or writes,
+            writes,
+            ("user", "item", *shared),
+        )
         shards = load(self.inputs, plan, self)
         progress.announce(f"Working on {sum(given.counts.used for given in self.inputs.values()):,} rows")
         return shards

@@ -68,7 +68,7 @@ def split(
             times="required" if timed else "if possible",
         )
         given = run.open("ratings", ratings, request)
-        shards = run.load(24 + 60 * audit, numbered=True)
+        shards = run.load(24 + 60 * audit, writes=True)
         collector = shards.collector()
         sides = rule.decide(shards, given.counts.used)
         survey = sides.survey(shards)
@@ -82,7 +82,7 @@ def split(
         outputs = []
         for (fold, side), path in files.items():
             progress.announce(f"Writing {path}")
-            rows = collector.rows().filter(pl.col(FOLD) == fold if side == "test" else pl.col(FOLD) != fold).drop(FOLD)
+            rows = collector.rows(pl.col(FOLD) == fold if side == "test" else pl.col(FOLD) != fold).drop(FOLD)
             with writing(path):
                 write_table(
                     rows.rename(_written_names(given.columns, given.has_header, rows)),

@@ -21,7 +21,7 @@ from fasteval.kernels.threads import pipeline
 from fasteval.shards.budget import bytes_held, room_for_rows, size_text
 from fasteval.shards.memory import in_row_order
 from fasteval.shards.shard import ROW, Kept, Schemas, Shard, Summary, by_user, joined, unified
-from fasteval.shards.spill import Run, Spill
+from fasteval.shards.spill import Run, Spill, read_runs
 from fasteval.shards.summary import largest_table, merge
 
 BUCKETS = 4096
@@ -48,6 +48,7 @@ class DiskShards:
         spill: Spill,
         budget: int,
         working_bytes: int,
+        copies: int,
         shared: Iterable[str],
     ) -> None:
         self.budget, self._spill = budget, spill
@@ -68,7 +69,7 @@ class DiskShards:
             )
         # Half the room, because an allocator returns one shard's memory only while the next is in use.
         least = min(max(need.sum() / _MOST_TINY_SHARDS, _LEAST_SHARD_BYTES), 1 << 22)
-        target = max(min(room_for_rows(budget) / 2, _SHARD_BYTES), least)
+        target = max(min(room_for_rows(budget) / 2 / copies, _SHARD_BYTES), least)
         self._spans = list(pairwise(_edges(need, target)))
         self._kept: list[dict[str, dict[str, Run]]] = [{} for _ in self._spans]
 
@@ -91,8 +92,8 @@ class DiskShards:
         return Spilled(table, rows.schema, self._spill.write(*by_user(rows, BUCKETS)), bytes_held(rows) / rows.height)
 
     def _read(self, span: tuple[int, int], table: str) -> pl.DataFrame:
-        runs = [spilled.run for spilled in self._runs if spilled.table == table and spilled.run.has(*span)]
-        return joined([run.read(*span) for run in runs], self.schemas[table])
+        runs = (spilled.run for spilled in self._runs if spilled.table == table)
+        return joined(read_runs(runs, *span), self.schemas[table])
 
 
 class _DiskShard(Shard):
@@ -110,7 +111,7 @@ class _DiskShard(Shard):
 
     def _fetch(self, name: str, compute: Callable[[], Kept]) -> Kept:
         if name in self._files:
-            return {key: run.read().to_series() for key, run in self._files[name].items()}
+            return {key: run.whole().to_series() for key, run in self._files[name].items()}
         columns = compute()
         self._files[name] = {key: self._spill.write(column.to_frame(key)) for key, column in columns.items()}
         return columns
@@ -125,14 +126,14 @@ class DiskCollector:
         self._schema = pl.Schema()
 
     def add(self, rows: pl.DataFrame) -> None:
-        rows = rows.sort(ROW, maintain_order=True)
+        rows = rows.sort(ROW)
         self._schema = rows.drop(ROW).schema
         self._runs.append(self._spill.write(rows, np.searchsorted(rows[ROW].to_numpy(), self._edges).tolist()))
 
-    def rows(self) -> pl.LazyFrame:
+    def rows(self, where: pl.Expr | bool = True) -> pl.LazyFrame:
         windows = pairwise(range(len(self._edges)))
-        pieces = ([run.read(*window) for run in self._runs if run.has(*window)] for window in windows)
-        return streamed((in_row_order(pl.concat(frames)) for frames in pieces if frames), self._schema)
+        pieces = (read_runs(self._runs, *window) for window in windows)
+        return streamed((in_row_order(pl.concat(frames).filter(where)) for frames in pieces if frames), self._schema)
 
 
 def _runs(frames: Iterable[tuple[str, pl.DataFrame]], size: int) -> Iterator[tuple[str, list[pl.DataFrame]]]:

@@ -29,6 +29,7 @@ class Plan:
     temp_dir: str | os.PathLike[str] | None = None
     working_bytes: int = 0  # what the job needs for each row, beyond the row itself
     numbered: bool = False  # whether it needs each row's place in the input
+    writes_rows: bool = False  # if so, a shard on disk is also copied to put its rows back in order
     shared: Sequence[str] = ("user", "item")  # columns that are compared between inputs
 
 
@@ -91,7 +92,7 @@ def _local(frames: Frames, plan: Plan, stack: ExitStack) -> Shards:
 
     spill = stack.enter_context(spill_folder(plan.temp_dir))
     spilled = _numbered(everything()) if plan.numbered else everything()
-    return DiskShards(spilled, spill, plan.budget, plan.working_bytes, plan.shared)
+    return DiskShards(spilled, spill, plan.budget, plan.working_bytes, 3 if plan.writes_rows else 1, plan.shared)
 
 
 def _numbered(frames: Frames) -> Frames:

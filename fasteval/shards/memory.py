@@ -32,9 +32,9 @@ class MemoryCollector:
     def add(self, rows: pl.DataFrame) -> None:
         self._frames.append(rows)
 
-    def rows(self) -> pl.LazyFrame:
-        return in_row_order(pl.concat(self._frames)).lazy()
+    def rows(self, where: pl.Expr | bool = True) -> pl.LazyFrame:
+        return in_row_order(pl.concat(self._frames)).lazy().filter(where)
 
 
 def in_row_order(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.sort(ROW, maintain_order=True).drop(ROW) if ROW in rows else rows
+    return rows.sort(ROW).drop(ROW) if ROW in rows else rows

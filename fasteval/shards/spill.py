@@ -6,18 +6,19 @@ import os
 import signal
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from fasteval.errors import OutputError
+from fasteval.kernels.threads import parallel
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,33 @@ class Run:
     path: Path
     starts: NDArray[np.uint32]
 
-    def read(self, first: int = 0, stop: int = -1) -> pl.DataFrame:
+    def whole(self) -> pl.DataFrame:
+        return pl.from_arrow(self._mapped(), rechunk=False)  # type: ignore[return-value]
+
+    def part(self, first: int, stop: int) -> Any:
+        """A copy, as an Arrow batch. A mapped slice keeps megabytes resident, and a shard has thousands of slices."""
         import pyarrow as pa
 
-        start = int(self.starts[first])
+        rows = self._mapped().slice(int(self.starts[first]), int(self.starts[stop] - self.starts[first]))
+        return pa.concat_batches(rows.to_batches())
+
+    def _mapped(self) -> Any:
+        import pyarrow as pa
+
         with pa.memory_map(str(self.path)) as file:
-            rows = pa.ipc.open_file(file).read_all().slice(start, int(self.starts[stop]) - start)
-        return pl.from_arrow(rows, rechunk=False)  # type: ignore[return-value]
+            return pa.ipc.open_file(file).read_all()
 
     def has(self, first: int, stop: int) -> bool:
         return bool(self.starts[first] < self.starts[stop])
+
+
+def read_runs(runs: Iterable[Run], first: int, stop: int) -> list[pl.DataFrame]:
+    """A span of groups from each run, in order."""
+    import pyarrow as pa
+
+    parts = parallel(lambda run: run.part(first, stop), [run for run in runs if run.has(first, stop)])
+    tables = (pa.Table.from_batches(list(alike)) for _, alike in groupby(parts, lambda part: part.schema))
+    return [pl.from_arrow(table, rechunk=False) for table in tables]  # type: ignore[misc]
 
 
 class Spill:
