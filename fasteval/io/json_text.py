@@ -26,13 +26,13 @@ Record = dict[str, Any]
 
 
 def open_json(text: Text) -> Table:
-    first_lines = text.first_lines(_SAMPLE_RECORDS)
     if text.head.lstrip().startswith(b"["):
         form, tasks = "JSON", partial(_array_tasks, text)
         records = list(islice(_first_objects(text.head), _SAMPLE_RECORDS)) or _array(text, text.whole())
     else:
         form, tasks = "JSON Lines", partial(_line_tasks, text)
-        records = [_record(text, line, number) for number, line in enumerate(first_lines, 1) if line.strip()]
+        lines = enumerate(text.first_lines(_SAMPLE_RECORDS), 1)
+        records = [_record(text, line, number) for number, line in lines if line.strip()]
     keys = _keys(records)
     sample = {key: [_cell(record.get(key)) or "" for record in records[:SAMPLE_LINES]] for key in keys}
     strings = frozenset(key for record in records for key, value in record.items() if isinstance(value, str))

@@ -192,7 +192,8 @@ def test_json_from_python_may_hold_nan_and_late_keys(file, tmp_path):
     assert pl.read_parquet(tmp_path / "out/*.parquet").drop_nulls().rows() == [("007", 2, 4.0, "yes")]
 
 
-def test_a_late_odd_id_in_a_json_array_is_kept(file):
+def test_a_json_array_may_be_one_long_line_with_a_late_odd_id(file, small_blocks, monkeypatch):
+    monkeypatch.setattr("fasteval.io.text.MAX_LINE_BYTES", 1000)
     rows = [{"user": 7, "item": 1, "rating": 3}] * 1200 + [{"user": 7.5, "item": 2**70, "rating": 4}]
     assert fe.scan_ratings(file(json.dumps(rows))).collect().row(-1) == ("7.5", str(2**70), 4.0)
 
