@@ -63,7 +63,7 @@ def _argument(kind: Any, metavar: str, text: str, default: Any = ...) -> tuple[A
     return kind, typer.Argument(default, metavar=metavar, help=text, show_default=False)
 
 
-_RATINGS = _argument(list[str], "RATINGS...", _RATINGS_HELP)
+_RATINGS = _argument(list[str], "RATINGS", _RATINGS_HELP)
 _TRUTH = _argument(str, "TRUTH", "The true ratings: a file, folder, quoted glob or archive.")
 
 
@@ -120,7 +120,7 @@ def evaluate(**options: Any) -> Any:
 @_command(
     f"train models missing on seed {_SCORES} report {_OUTPUT} prediction {_READING}",
     truth=_TRUTH,
-    predictions=_argument(list[str] | None, "[PREDICTIONS]...", "A FILE or NAME=FILE for each model.", None),
+    predictions=_argument(list[str] | None, "PREDICTIONS", "A FILE or NAME=FILE for each model.", None),
 )
 def score(truth: str, predictions: list[str] | None = None, **options: Any) -> Any:
     """Score and compare anyone's predictions.
@@ -133,7 +133,7 @@ def score(truth: str, predictions: list[str] | None = None, **options: Any) -> A
 @_command(
     f"k like gain train seed by require against tolerance report {_OUTPUT} score rank {_READING}",
     truth=_TRUTH,
-    recommendations=_argument(list[str], "RECOMMENDATIONS...", "A FILE or NAME=FILE of user, item, and score or rank."),
+    recommendations=_argument(list[str], "RECOMMENDATIONS", "A FILE or NAME=FILE of user, item, and score or rank."),
 )
 def rank(truth: str, recommendations: list[str], **options: Any) -> Any:
     """Score top-N lists."""

@@ -153,8 +153,8 @@ def _runs(frames: Iterable[tuple[str, pl.DataFrame]], size: int) -> Iterator[tup
 
 
 def _last_users_rows(frame: pl.DataFrame) -> int:
-    """How many rows at the end are one user's, or 0 if all are."""
-    return (frame["user"] != frame["user"][-1]).reverse().arg_max() or 0 if "user" in frame else 0
+    """How many rows at the end are one user's, or 0 if there are very many."""
+    return (frame["user"].tail(1 << 14) != frame["user"][-1]).reverse().arg_max() or 0 if "user" in frame else 0
 
 
 def _edges(need: np.ndarray, target: float) -> list[int]:

@@ -41,7 +41,9 @@ class Shard:
         """Dense codes for a column, shared by every table that has it."""
         if column not in self._codes:
             columns = {table: self[table][column] for table, schema in self.schemas.items() if column in schema}
-            self._codes[column] = ids.encode(columns, sparse=self.is_part and column == "user")
+            # Numbering one grouped table is nearly free. Shuffled predictions beside it would cost more than it saves.
+            sparse = self.is_part and column == "user" and len(columns) == 1
+            self._codes[column] = ids.encode(columns, sparse=sparse)
         return self._codes[column]
 
     def coded(self, table: str, *columns: str) -> pl.DataFrame:

@@ -81,6 +81,7 @@ def spill_folder(parent: str | os.PathLike[str] | None) -> Iterator[Spill]:
             folder = tempfile.TemporaryDirectory(prefix="fasteval-", dir=parent)
         with folder:
             yield Spill(Path(folder.name))
+            parallel(Path.unlink, list(Path(folder.name).iterdir()))  # Freeing gigabytes of cache takes a while.
 
 
 @contextmanager
