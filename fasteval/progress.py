@@ -13,10 +13,6 @@ def announce(step: str) -> None:
         listener(step)
 
 
-def announce_part(number: int, count: int) -> None:
-    announce(f"Working on shard {number:,} of {count:,}")
-
-
 @contextmanager
 def listening(listener: Callable[[str], None]) -> Iterator[None]:
     _listeners.append(listener)

@@ -37,7 +37,7 @@ class TrainingRows:
 
     def lazy(self, shard: Shard, key: str) -> pl.LazyFrame:
         """Ready to be grouped by `key`, which is `user_code` or `item`."""
-        rows = shard.coded(self.table, *["user"][: key == "user_code"])
+        rows = shard.coded(self.table, "user") if key == "user_code" else shard[self.table]
         return flagged_if_sorted(beside(rows, self.split.labels(shard, self.table)), key).filter(
             pl.col(FOLD) != self.fold
         )
@@ -50,15 +50,11 @@ class Training:
     shards: Shards
     rows: TrainingRows
     survey: Survey
-    given_scale: ScaleLike | None
+    scale: RatingScale
 
     @cached_property
     def spread(self) -> Spread:
         return self.survey.without(self.rows.fold)
-
-    @property
-    def scale(self) -> RatingScale:
-        return self.survey.scale(self.given_scale)
 
     @cached_property
     def items(self) -> pl.DataFrame:
@@ -89,8 +85,7 @@ class Baseline:
         split = Split.given("train", "")
         rows, (shard,) = TrainingRows(split, 0), shards.shards
         survey = Survey.of(shard["train"]["rating"], split.labels(shard, "train"), 2)
-        survey.scale(scale)  # Stops at a likely code for "not rated".
-        self.learn(Training(shards, rows, survey, scale))
+        self.learn(Training(shards, rows, survey, survey.scale(scale)))
         if (users := self._learn_users(shard, rows)) is not None:
             table = users.collect()
             self._users = (

@@ -108,7 +108,7 @@ def _outputs(batch: Batch, column: pl.Series, role: str, table: Table) -> pl.Ser
     numbers = numbers.fill_null(np.nan) if numbers.has_nulls() else numbers
     if role == "prediction":
         _is_tame(batch, numbers, column, role)
-    elif len(numbers) and np.isnan(numbers.to_numpy().min()):
+    elif np.isnan(numbers.to_numpy().min()):
         raise batch.fault(numbers.is_nan(), column, f"the {role} is missing", "Fill it in, or remove the row.")
     return numbers
 
@@ -116,7 +116,7 @@ def _outputs(batch: Batch, column: pl.Series, role: str, table: Table) -> pl.Ser
 def _is_tame(batch: Batch, numbers: pl.Series, column: pl.Series, role: str) -> bool:
     """Whether there is no NaN. An endless number is an error."""
     values = numbers.to_numpy()
-    if not len(values) or (values.min() >= -MAX_MAGNITUDE and values.max() <= MAX_MAGNITUDE):
+    if values.min() >= -MAX_MAGNITUDE and values.max() <= MAX_MAGNITUDE:
         return True
     if (endless := pl.Series(np.abs(values) > MAX_MAGNITUDE)).any():
         problem = f"the {role} {{}} is not a finite number below {MAX_MAGNITUDE:g}"

@@ -42,9 +42,12 @@ class RowCounts:
         return self.used + self.unrated + self.skipped
 
 
+def each_of(source: Source) -> list[Source]:
+    return list(source) if isinstance(source, list | tuple) else [source]
+
+
 def paths_of(source: Source) -> list[str]:
-    sources = source if isinstance(source, list | tuple) else [source]
-    return [os.fspath(path) for path in sources if isinstance(path, str | os.PathLike)]
+    return [os.fspath(path) for path in each_of(source) if isinstance(path, str | os.PathLike)]
 
 
 class Input:
@@ -62,8 +65,7 @@ class Input:
         self.notes: list[str] = []
         self.counts = RowCounts()
         self.files = 0
-        sources = list(source) if isinstance(source, list | tuple) else [source]
-        if not sources:
+        if not (sources := each_of(source)):
             raise UsageError(f"No {request.role} were given.")
         self._tables = Opener(request, self.options, self.notes).tables(sources)
         try:

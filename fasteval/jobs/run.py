@@ -16,7 +16,7 @@ from fasteval import progress
 from fasteval.baselines.specs import name_of
 from fasteval.errors import LimitError, UsageError, import_extra
 from fasteval.io.frames import FRAME, DemoRatings, is_spark
-from fasteval.io.read import Input, Source, paths_of
+from fasteval.io.read import Input, Source, each_of, paths_of
 from fasteval.io.request import ReadOptions, Request, listed, validated
 from fasteval.io.sources import stem
 from fasteval.io.write import Outputs, writing
@@ -52,7 +52,7 @@ class Run(ExitStack):
             raise UsageError(f"--temp-dir {arguments['temp_dir']} is not a folder.")
 
     def __enter__(self) -> Self:
-        given = {**self._arguments}
+        given = self._arguments
         sources = [
             source
             for name in (*self._positional(), "test", "train", "items", "against")
@@ -151,13 +151,7 @@ class Run(ExitStack):
             if value != _plain(defaults.get(name)):
                 entries = list(value.values()) if isinstance(value, dict) else listed(value)
                 for entry in entries:
-                    words += (
-                        [flag]
-                        if entry is True
-                        else [f"{flag}={entry}"]
-                        if str(entry)[:1] == "-"
-                        else [flag, str(entry)]
-                    )
+                    words += _option_words(flag, entry)
         return shlex.join(words)
 
 
@@ -178,10 +172,16 @@ def scale_record(scale: RatingScale) -> dict[str, float | None]:
     return {"low": float(scale.low), "high": float(scale.high), "step": scale.step and float(scale.step)}
 
 
+def _option_words(flag: str, value: Any) -> list[str]:
+    if value is True:
+        return [flag]
+    return [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
+
+
 def _sources(value: Any) -> list[Source]:
     if isinstance(value, Mapping):
         return list(value.values())
-    return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+    return [] if value is None else each_of(value)
 
 
 def _plain(value: Any) -> Any:

@@ -67,8 +67,8 @@ class DiskShards:
                 f"{rows[need.argmax()]:,.0f} rows must be in memory together (one user's, or 1/{BUCKETS} of all), "
                 f"which takes {size_text(int(need.max()))}, over the budget of {size_text(budget)}. Raise --memory."
             )
-        # Half the room, because an allocator returns one shard's memory only while the next is in use.
         least = min(max(need.sum() / _MOST_TINY_SHARDS, _LEAST_SHARD_BYTES), 1 << 22)
+        # Half the room, because an allocator returns one shard's memory only while the next is in use.
         target = max(min(room_for_rows(budget) / 2 / copies, _SHARD_BYTES), least)
         self._spans = list(pairwise(_edges(need, target)))
         self._kept: list[dict[str, dict[str, Run]]] = [{} for _ in self._spans]
@@ -76,7 +76,7 @@ class DiskShards:
     def reduce(self, function: Callable[[Shard], Summary]) -> Summary:
         summary = None
         for number, (span, kept) in enumerate(zip(self._spans, self._kept, strict=True), 1):
-            progress.announce_part(number, len(self._spans))
+            progress.announce(f"Working on shard {number:,} of {len(self._spans):,}")
             summary = merge(summary, function(_DiskShard(self.schemas, partial(self._read, span), self._spill, kept)))
             if largest_table(summary) > self.budget:
                 raise LimitError(

@@ -35,17 +35,15 @@ class Plan:
 
 def load(inputs: Mapping[str, Input], plan: Plan, stack: ExitStack) -> Shards:
     """The shards last as long as the stack."""
-    shards: Shards
     if any(is_spark(given.source) for given in inputs.values()):
         from fasteval.shards.spark import SparkShards
 
         shards = stack.enter_context(closing(SparkShards(inputs, plan.budget, plan.shared)))
-    else:
-        with closing(_frames(inputs)) as frames:  # type: ignore[type-var]
-            shards = _local(frames, plan, stack)
-    for given in inputs.values():
-        given.require_rows()
-    return shards
+        for given in inputs.values():
+            given.require_rows()
+        return shards
+    with closing(_frames(inputs)) as frames:  # type: ignore[type-var]
+        return _local(frames, plan, stack)
 
 
 def load_in_memory(inputs: Mapping[str, Input]) -> MemoryShards:

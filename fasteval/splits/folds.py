@@ -15,7 +15,7 @@ from fasteval.shards.shard import ROW, Shard, Shards, beside
 from fasteval.stats import Survey
 
 FOLD = "fold"
-TEST, TRAIN = 0, 1
+TEST = 0
 
 
 @dataclass(frozen=True)
