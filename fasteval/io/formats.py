@@ -16,11 +16,22 @@ import polars as pl
 from fasteval.errors import InputError, import_extra
 from fasteval.io import names
 from fasteval.io.delimited import open_delimited
+from fasteval.io.folders import refuse_versioned_folders
 from fasteval.io.frames import FRAME, open_frame, open_object, open_sheet
 from fasteval.io.item_blocks import open_item_blocks
 from fasteval.io.json_text import open_json
 from fasteval.io.request import ReadOptions, Request
-from fasteval.io.sources import Part, find_parts, open_part, reading, stem, zip_members
+from fasteval.io.sources import (
+    Part,
+    find_parts,
+    open_part,
+    reading,
+    refuse_changed,
+    refuse_copies,
+    second_names,
+    stem,
+    zip_members,
+)
 from fasteval.io.table import Table
 from fasteval.io.text import Text
 
@@ -38,14 +49,34 @@ class Opener:
         self._previous: Table | None = None
 
     def tables(self, sources: list[Any]) -> Generator[tuple[Table, Partition], None, None]:
-        for source in sources:
-            if isinstance(source, str | os.PathLike):
-                parts, bundled = find_parts(source)
-                yield from self._open_all(self._chosen(parts) if bundled else parts, 0)
+        parts_of = self._find({at: path for at, path in enumerate(sources) if isinstance(path, str | os.PathLike)})
+        for at, source in enumerate(sources):
+            if at in parts_of:
+                yield from self._open_all(parts_of[at], 0)
             else:
                 with reading(f"The {FRAME}"):
                     table = open_object(source)
                 yield table, {}
+        refuse_changed([part for parts in parts_of.values() for part in parts])
+
+    def _find(self, paths: dict[int, Any]) -> dict[int, list[Part]]:
+        """Settle the parts of all paths together, since a shell turns one glob into many paths."""
+        found = {at: find_parts(path) for at, path in paths.items()}
+        every = [part for parts, _ in found.values() for part in parts]
+        if len(every) > 1 or not all(part.is_named for part in every):
+            with reading(every[0].name):
+                refuse_versioned_folders(part.path for part in every if part.path)
+        repeats = second_names(every)
+        self._notes += [
+            f"{other.name} is the same file as {own.name}, and was read once." for other, own in repeats[:3]
+        ]
+        repeated = {id(other) for other, _ in repeats}
+        parts_of = {}
+        for at, (parts, bundled) in found.items():
+            distinct = self._without_papers([part for part in parts if id(part) not in repeated])
+            parts_of[at] = self._chosen(distinct) if bundled else distinct
+        refuse_copies([part for parts in parts_of.values() for part in parts])
+        return parts_of
 
     def _open_all(self, parts: list[Part], depth: int) -> Iterator[tuple[Table, Partition]]:
         for part in parts:
@@ -58,7 +89,9 @@ class Opener:
                 elif opened and depth == _MAX_NESTING:
                     raise InputError(f"{part.name} is an archive inside archives. Unpack it first.")
                 elif opened:
-                    yield from self._open_all(self._chosen(opened), depth + 1)
+                    members = self._chosen(self._without_papers(opened))
+                    refuse_copies(members)
+                    yield from self._open_all(members, depth + 1)
                 elif len(parts) == 1:  # Spark and Hive leave empty parts beside full ones.
                     raise InputError(f"{part.name} is empty.")
                 else:
@@ -70,12 +103,12 @@ class Opener:
         head, stream, path = open_part(part, stack)
         if not head:
             return []
-        if head.startswith(b"PAR1"):
-            frame = pl.scan_parquet(path or head + stream.read(), glob=False, hive_partitioning=False)
-            return open_frame(part.name, "Parquet", frame)
-        if head.startswith(b"ARROW1"):
-            frame = pl.scan_ipc(path or head + stream.read(), glob=False, hive_partitioning=False)
-            return open_frame(part.name, "Arrow", frame)
+        if head.startswith((b"PAR1", b"ARROW1")):
+            form, scan = ("Parquet", pl.scan_parquet) if head.startswith(b"PAR1") else ("Arrow", pl.scan_ipc)
+            # Polars is given the open file, because it takes only paths that are UTF-8.
+            return open_frame(
+                part.name, form, scan(stack.enter_context(part.opener()) if path else head + stream.read())
+            )
         if head.startswith(b"\xff\xff\xff\xff"):
             return open_frame(part.name, "Arrow", pl.read_ipc_stream(head + stream.read()))
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -86,16 +119,36 @@ class Opener:
             workbook = import_extra("fastexcel", "excel").read_excel(
                 data if isinstance(data, bytes) else data.read_bytes()
             )
-            sheets = [
-                name for name in workbook.sheet_names if workbook.load_sheet(name, header_row=None, n_rows=1).width
-            ]
-            return [replace(part, name=f"{part.name}/{name}", sheet=(workbook, name)) for name in sheets]
+            return self._sheets(part, workbook)
         text = Text(part.name, head, stream, self._options.get("encoding"), on_disk=path is not None)
         if re.match(rb'(?:(?:#|//|```).*\n)*\s*(\{\s*["\'}]|\[\s*[\[\]{])', text.head):
             return open_json(text)
         if re.match(rb"[^\s,:]+:[\r\n]+[^\r\n,]+,\d", text.head):
             return open_item_blocks(text)
         return open_delimited(text, self._options, self._request.is_main, self._previous)
+
+    def _sheets(self, part: Part, workbook: Any) -> list[Part]:
+        """List the sheets that hold anything. Hidden ones count only when there is no other."""
+        tops = [workbook.load_sheet(name, header_row=None, n_rows=1) for name in workbook.sheet_names]
+        filled = [top for top in tops if top.width]
+        sheets = [replace(part, name=f"{part.name}/{top.name}", sheet=(workbook, top.name)) for top in filled]
+        if hidden := [top.name for top in filled if top.visible != "visible"]:
+            if len(hidden) == len(filled):
+                return sheets
+            note = f"The hidden sheets of {part.name} were not read: {', '.join(hidden)}."
+            if note not in self._notes:  # A glance may have opened the workbook before.
+                self._notes.append(note)
+        return [sheet for sheet, top in zip(sheets, filled, strict=True) if top.name not in hidden]
+
+    def _without_papers(self, parts: list[Part]) -> list[Part]:
+        """Leave out READMEs and licences, but not a part with such a name that has the columns of the rest."""
+        data = [part for part in parts if not part.may_be_paper()]
+        if len(data) == len(parts):
+            return parts
+        if not data:
+            raise InputError(f"{parts[0].name} is taken for a paper, with no data files beside it. Name it to read it.")
+        columns = next(filter(None, map(self._columns, data)), None)
+        return [part for part in parts if not part.may_be_paper() or (columns and self._columns(part) == columns)]
 
     def _chosen(self, parts: list[Part]) -> list[Part]:
         """All the parts, unless one has a download's usual name: then that one."""
@@ -131,6 +184,10 @@ class Opener:
     def _header(self, part: Part) -> set[str] | None:
         table = self._glance(part)
         return set(map(names.plain, table.columns)) if table and table.has_header else None
+
+    def _columns(self, part: Part) -> set[str] | None:
+        table = self._glance(part)
+        return set(map(names.plain, table.columns)) if table else None
 
     def _is_table(self, part: Part) -> bool:
         table = self._glance(part)

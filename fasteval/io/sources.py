@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import glob
-import io
 import os
 import re
+import stat
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
@@ -17,38 +16,82 @@ from typing import IO, Any
 from urllib.parse import unquote
 
 from fasteval.errors import FastevalError, InputError
+from fasteval.io import folders
+from fasteval.io.compression import unpacked
 
-# Never data: hidden files, markers such as _SUCCESS, and the papers that ship with a dump.
-_NOT_DATA = re.compile(r"(^|/)[._]|(^|/)(readme|licen[sc]e|checksums)[^/]*$|\.(md|md5|crc|pdf)$", re.IGNORECASE)
 _MAX_LAYERS = 3
+_COMPRESSION = re.compile(r"\.(gz|zst|bz2|xz|zip)$", re.IGNORECASE)
+_TABLE_FORMAT = re.compile(r"\.(csv|tsv|jsonl?|ndjson|parquet|arrow|feather|xlsx)$", re.IGNORECASE)
+_PAPER = re.compile(r"(^|[/\\])(readme|licen[sc]es?|checksums)(?![a-z])[^/\\]*$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class FileState:
+    """A regular file as it was when it was found."""
+
+    handle: Path | int
+    status: os.stat_result
+
+    @classmethod
+    def of(cls, handle: Path | int) -> FileState | None:
+        status = os.stat(handle)  # noqa: PTH116
+        return cls(handle, status) if stat.S_ISREG(status.st_mode) else None
+
+    @property
+    def identity(self) -> object:
+        """This is equal for all the names of one file. Some file systems give no numbers."""
+        return (self.status.st_dev, self.status.st_ino or self.handle)
+
+    def has_changed(self) -> bool:
+        before, now = self.status, os.stat(self.handle)  # noqa: PTH116
+        return (before.st_ino, before.st_size, before.st_mtime_ns) != (now.st_ino, now.st_size, now.st_mtime_ns)
 
 
 @dataclass(frozen=True)
 class Part:
     name: str
     opener: Callable[[], IO[bytes]]
-    path: Path | None = None  # set when a library can open the part by itself
+    path: Path | None = None  # set when the part is a regular file with a name
     partition: dict[str, str | None] = field(default_factory=dict)  # from Hive's key=value folders
     sheet: tuple[Any, str] | None = None  # a workbook, and the name of one of its sheets
+    state: FileState | None = None
+    is_named: bool = False  # by the user, rather than found in a folder, glob or archive
+
+    def may_be_paper(self) -> bool:
+        """Say whether its name suggests one of the papers that ship with a dump, such as LICENSE.txt."""
+        name = _COMPRESSION.sub("", self.name)
+        return not self.is_named and not self.sheet and bool(_PAPER.search(name)) and not _TABLE_FORMAT.search(name)
+
+
+def local_path(name: str | os.PathLike[str]) -> Path:
+    """Expand a leading ~. `Path.expanduser` would raise for a file called ~$r.csv."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
+def printable(name: str) -> str:
+    """Spell out the bytes of a file's name that are not UTF-8, which no table can hold."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def find_parts(source: str | os.PathLike[str]) -> tuple[list[Part], bool]:
     """The parts that a path names, and whether they are a folder's files, of which some may not be ratings."""
     name = os.fspath(source)
     if name == "-":
-        return [Part("standard input", lambda: open(sys.stdin.fileno(), "rb", closefd=False))], False
-    path = Path(name).expanduser()
+        with reading("standard input"):
+            number = sys.stdin.fileno()
+            opener: Callable[[], Any] = partial(open, number, "rb", closefd=False)
+            return [Part("standard input", opener, state=FileState.of(number), is_named=True)], False
+    path = local_path(name)
+    parts: dict[str, Part] = {}
     with reading(name):
         if name and path.is_dir():
             return _folder(path, ""), True
         if name and path.exists():
-            return [_file(path, "")], False
-    matches = [Path(match) for match in sorted(glob.glob(str(path), recursive=True), key=_natural)]  # noqa: PTH207
-    parts: dict[str, Part] = {}
-    for match in matches if name else ():
-        # Spark writes "ratings.csv" as a folder of parts.
-        found = _folder(match, f"{match.name}/") if match.is_dir() else [_file(match, match.as_posix())]
-        parts |= {part.name: part for part in found if not _NOT_DATA.search(match.name)}
+            return [_file(path, "", is_named=True)], False
+        for match in folders.matches_of(path) if name else ():
+            # Spark writes "ratings.csv" as a folder of parts.
+            found = _folder(match, f"{match.name}/") if match.is_dir() else [_file(match, match.as_posix())]
+            parts |= {part.name: part for part in found}
     if parts:
         return list(parts.values()), False
     if "://" in name:
@@ -58,10 +101,43 @@ def find_parts(source: str | os.PathLike[str]) -> tuple[list[Part], bool]:
 
 def zip_members(name: str, archive: zipfile.ZipFile) -> list[Part]:
     files = [member.filename for member in archive.infolist() if not member.is_dir()]
-    return [
-        Part(f"{name}/{member}", partial(archive.open, member), partition=_partition(member))
-        for member in _data_members(name, files)
-    ]
+    folders.refuse_versioned_archive(name, files)
+    if not (members := sorted(filter(folders.may_be_data, files), key=folders.natural_order)):
+        raise InputError(f"{name} holds no data files.")
+    return [Part(f"{name}/{member}", partial(archive.open, member), partition=_partition(member)) for member in members]
+
+
+def second_names(parts: list[Part]) -> list[tuple[Part, Part]]:
+    """Pair each further name of a file, such as a `latest` link, with the name to read it by."""
+    names: dict[object, list[Part]] = {}
+    for part in parts:
+        if part.state:
+            names.setdefault(part.state.identity, []).append(part)
+    pairs = []
+    for alike in names.values():
+        if len(alike) > 1:
+            own, *others = sorted(alike, key=_links_followed)
+            pairs += [(other, own) for other in others]
+    return pairs
+
+
+def refuse_copies(parts: list[Part]) -> None:
+    """Stop at two parts whose names differ only in format or compression."""
+    seen: dict[str, Part] = {}
+    for part in parts:
+        first = seen.setdefault(_TABLE_FORMAT.sub("", _COMPRESSION.sub("", part.name)), part)
+        if first is not part and not part.sheet:
+            raise InputError(
+                f"{first.name} and {part.name} look like two copies of one table. "
+                "Name only the files to read, or rename one if their rows differ."
+            )
+
+
+def refuse_changed(parts: list[Part]) -> None:
+    for part in parts:
+        with reading(part.name):
+            if part.state and part.state.has_changed():
+                raise InputError(f"{part.name} changed while it was being read. Run again once it is complete.")
 
 
 def open_part(part: Part, stack: ExitStack) -> tuple[bytes, IO[bytes], Path | None]:
@@ -69,9 +145,9 @@ def open_part(part: Part, stack: ExitStack) -> tuple[bytes, IO[bytes], Path | No
     stream, path = stack.enter_context(part.opener()), part.path
     for _ in range(_MAX_LAYERS):
         head = stream.read(16)
-        if not (decompressor := _decompressor(head)):
+        if (inner := unpacked(head, stream)) is None:
             break
-        stream, path = stack.enter_context(decompressor(io.BufferedReader(_Rejoined(head, stream)))), None
+        stream, path = stack.enter_context(inner), None
     else:
         raise InputError(f"{part.name} is compressed several times over. Unpack it first.")
     return head, stream, path
@@ -93,73 +169,31 @@ def reading(name: str) -> Iterator[None]:
         advice = (
             "" if getattr(error, "errno", None) or name.endswith("data frame") else " It may be damaged or cut short."
         )
-        raise InputError(f"{name} cannot be read: {reason.rstrip('.')}.{advice}") from error
+        culprit = getattr(error, "filename", None) or name  # It may be a folder within the one named.
+        raise InputError(f"{culprit} cannot be read: {reason.rstrip('.')}.{advice}") from error
 
 
 def stem(name: str) -> str:
     """A file's name without its folder, format and compression."""
-    base = PurePosixPath(re.sub(r"\.(gz|zst|bz2|xz|zip)$", "", name.replace("\\", "/"), flags=re.IGNORECASE))
-    return base.stem if re.fullmatch(r"\.[A-Za-z]\w*", base.suffix) else base.name
+    base = PurePosixPath(_COMPRESSION.sub("", name.replace("\\", "/")))
+    return printable(base.stem if re.fullmatch(r"\.[A-Za-z]\w*", base.suffix) else base.name)
 
 
 def _folder(path: Path, prefix: str) -> list[Part]:
-    files = (Path(folder, file) for folder, _, files in os.walk(path, followlinks=True) for file in files)
-    members = {file.relative_to(path).as_posix(): file for file in files}
-    return [_file(members[member], prefix + member) for member in _data_members(str(path), list(members))]
+    if not (members := folders.files_under(path)):
+        raise InputError(f"{path} holds no data files.")
+    return [_file(path / member, prefix + member) for member in members]
 
 
-def _file(path: Path, relative: str) -> Part:
-    return Part(str(path), lambda: path.open("rb"), path if path.is_file() else None, _partition(relative))
+def _file(path: Path, relative: str, is_named: bool = False) -> Part:
+    state, partition = FileState.of(path), _partition(printable(relative))
+    return Part(str(path), lambda: path.open("rb"), path if state else None, partition, state=state, is_named=is_named)
 
 
-def _data_members(name: str, members: list[str]) -> list[str]:
-    # A partition's folder may start with an underscore: _month=1.
-    if data := [member for member in members if not _NOT_DATA.search(re.sub(r"[^/]*=[^/]*/", "", member))]:
-        return sorted(data, key=_natural)
-    raise InputError(f"{name} holds no data files.")
-
-
-def _natural(name: str) -> list[Any]:
-    """Sorts part-2 before part-10."""
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", name))]
+def _links_followed(part: Part) -> int:
+    return sum(step.is_symlink() for step in (part.path, *part.path.parents)) if part.path else 0
 
 
 def _partition(member: str) -> dict[str, str | None]:
     pairs = (folder.split("=", 1) for folder in member.split("/")[:-1] if "=" in folder)
     return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value) for key, value in pairs}
-
-
-def _decompressor(head: bytes) -> Callable[[IO[bytes]], Any] | None:
-    if head.startswith(b"\x1f\x8b"):
-        from isal import igzip  # About three times as fast as the standard gzip.
-
-        return igzip.open
-    if re.match(rb"BZh\d(1AY&SY|\x17rE8P)", head):
-        import bz2
-
-        return bz2.open
-    if head.startswith(b"\xfd7zXZ"):
-        import lzma
-
-        return lzma.open
-    if head.startswith(b"\x28\xb5\x2f\xfd"):
-        import pyarrow as pa
-
-        return partial(pa.CompressedInputStream, compression="zstd")
-    return None
-
-
-class _Rejoined(io.RawIOBase):
-    """Puts back the bytes that were read to recognise a stream, since a pipe cannot seek."""
-
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = head, rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data, self._head = self._head or self._rest.read(len(buffer)), b""
-        data, self._head = data[: len(buffer)], data[len(buffer) :]
-        buffer[: len(data)] = data
-        return len(data)

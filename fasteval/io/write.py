@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 import os
+import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from fasteval.errors import OutputError, UsageError
-from fasteval.io.sources import find_parts
+from fasteval.io.sources import FileState, find_parts, local_path
 
 _FORMATS = {".parquet": "parquet", ".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".arrow": "arrow"}
+_FORMULA_START = r"^(\s*[=+@-]|[\t\r])"
 
 
 class Outputs:
     """The files of one run. Each is drafted beside its target, and all are renamed once the run succeeds."""
 
-    def __init__(self, inputs: Iterable[str], force: bool) -> None:
-        self._inputs, self._force = [name for name in inputs if name != "-"], force
+    def __init__(self, sources: Iterable[Any], force: bool) -> None:
+        """`sources` are the run's inputs, each a path or a frame."""
+        self._sources, self._force = list(sources), force
         self._drafts: dict[Path, Path] = {}
         self._folders: list[Path] = []
 
@@ -29,27 +33,27 @@ class Outputs:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
+        published = False
         try:
-            for target, draft in self._drafts.items() if failure is None else ():
-                with writing(target):
-                    draft.replace(target)
+            if failure is None:
+                self._publish()
+                published = True
         finally:
             for draft in self._drafts.values():
                 with suppress(OSError):
                     draft.unlink()
-            for folder in self._folders if failure else ():
+            for folder in () if published else self._folders:
                 with suppress(OSError):
                     folder.rmdir()
 
     def claim(self, path: str | os.PathLike[str]) -> Path:
         """A draft for this target. Claim before the work, so that a refusal comes at once."""
-        target = Path(path).expanduser().resolve()
+        target = Path(os.path.realpath(local_path(path)))
         if target in self._drafts:
             raise OutputError(f"{path} is named for two outputs.")
         with writing(path):
-            if target.exists():
-                sources = (part.path for name in self._inputs for part in find_parts(name)[0])
-                if any(source and source.samefile(target) for source in sources):
+            if exists := target.exists():
+                if (state := FileState.of(target)) and state.identity in self._input_files:
                     raise OutputError(f"{path} is an input of this run, and is never replaced. Choose another name.")
                 if not target.is_file():
                     raise OutputError(f"{path} is a folder or a device. Name a file.")
@@ -58,8 +62,53 @@ class Outputs:
             self._folders = [folder for folder in target.parents if not folder.exists()] + self._folders
             target.parent.mkdir(parents=True, exist_ok=True)
             draft = self._drafts[target] = target.with_name(f".{uuid.uuid4().hex[:12]}.partial")
-            draft.touch()
+            draft.touch(0o600 if exists else 0o666)  # The file that it replaces may be private.
         return draft
+
+    @cached_property
+    def _input_files(self) -> set[object]:
+        paths = [path for source in self._sources for path in _paths_read(source)]
+        return {part.state.identity for path in paths for part in find_parts(path)[0] if part.state}
+
+    def _publish(self) -> None:
+        if not self._force:
+            self._reserve()
+        for target, draft in self._drafts.items():
+            with writing(target):
+                with suppress(FileNotFoundError):
+                    shutil.copymode(target, draft)
+                draft.replace(target)
+
+    def _reserve(self) -> None:
+        """Take every target's name or none, since another run may have written one since it was claimed."""
+        with ExitStack() as undo:
+            for target in self._drafts:
+                with writing(target):
+                    try:
+                        target.touch(exist_ok=False)
+                    except FileExistsError:
+                        raise OutputError(
+                            f"{target} already exists: it appeared during this run. Give --force to replace it."
+                        ) from None
+                undo.callback(target.unlink)
+            undo.pop_all()
+
+
+def _paths_read(source: Any) -> list[Any]:
+    if isinstance(source, str | os.PathLike):
+        return [source]
+    if not isinstance(source, pl.LazyFrame):
+        return []
+    # No public call lists a plan's files: `explain` names only the first of each scan.
+    plan = source._ldf.visit()
+    paths: list[str] = []
+    pending = [plan.get_node()]
+    while pending:
+        plan.set_node(pending.pop())
+        pending += plan.get_inputs()
+        with suppress(NotImplementedError):  # Polars does not show every step, such as a scan of bytes.
+            paths += getattr(plan.view_current_node(), "paths", [])
+    return [path for path in (path.removeprefix("file://") for path in paths) if Path(path).is_file()]
 
 
 def format_of(path: str | os.PathLike[str]) -> str:
@@ -77,7 +126,8 @@ def writing(name: object) -> Iterator[None]:
         raise OutputError(f"{name} cannot be written: {reason.rstrip('.')}.") from error
 
 
-def write_table(rows: pl.LazyFrame, draft: Path, form: str) -> None:
+def write_table(rows: pl.LazyFrame, draft: Path, form: str, prose: Collection[str] = ()) -> None:
+    """Write the rows. In CSV and TSV, a `prose` value that a spreadsheet would run gets a leading apostrophe."""
     with draft.open("wb") as file:
         if form == "parquet":
             rows.sink_parquet(file)
@@ -86,7 +136,8 @@ def write_table(rows: pl.LazyFrame, draft: Path, form: str) -> None:
         elif form == "jsonl":
             rows.sink_ndjson(file)
         else:
-            rows.sink_csv(file, separator="," if form == "csv" else "\t")
+            marked = pl.selectors.by_name(prose, require_all=False).as_expr().str.replace(_FORMULA_START, "'${1}")
+            rows.with_columns(marked).sink_csv(file, separator="," if form == "csv" else "\t")
 
 
 def streamed(frames: Iterator[pl.DataFrame], schema: Any) -> pl.LazyFrame:

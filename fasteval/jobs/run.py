@@ -18,7 +18,7 @@ from fasteval.errors import LimitError, UsageError, import_extra
 from fasteval.io.frames import FRAME, DemoRatings, is_spark
 from fasteval.io.read import Input, Source, each_of, paths_of
 from fasteval.io.request import ReadOptions, Request, listed, validated
-from fasteval.io.sources import stem
+from fasteval.io.sources import printable, stem
 from fasteval.io.write import Outputs, writing
 from fasteval.jobs.titles import Titles
 from fasteval.report.result import SCHEMA, Report
@@ -48,7 +48,7 @@ class Run(ExitStack):
         self._page: Path | None = None
         if arguments.get("scale") is not None:
             self._arguments["scale"] = RatingScale.parse(arguments["scale"])
-        if arguments["temp_dir"] is not None and not Path(arguments["temp_dir"]).is_dir():
+        if arguments["temp_dir"] is not None and not os.path.isdir(arguments["temp_dir"]):  # noqa: PTH112
             raise UsageError(f"--temp-dir {arguments['temp_dir']} is not a folder.")
 
     def __enter__(self) -> Self:
@@ -58,7 +58,7 @@ class Run(ExitStack):
             for name in (*self._positional(), "test", "train", "items", "against")
             for source in _sources(given.get(name))
         ]
-        self.outputs = Outputs([path for source in sources for path in paths_of(source)], given["force"])
+        self.outputs = Outputs([each for source in sources for each in each_of(source)], given["force"])
         if given.get("report") is not None:
             for module in ("jinja2", "matplotlib"):
                 import_extra(module, "report")
@@ -138,33 +138,37 @@ class Run(ExitStack):
     def _command(self, settings: dict[str, Any]) -> str:
         is_demo = isinstance(self._arguments.get("ratings"), DemoRatings)
         words = ["fasteval", "demo" if is_demo else self._job.__name__]
+        files: list[str] = []
         for name in [] if is_demo else self._positional():
             value = _plain(self._arguments[name])
-            words += (
+            files += (
                 [f"{key}={path}" for key in value for path in listed(value[key])]
                 if isinstance(value, dict)
                 else listed(value)
             )
+        options: list[str] = []
         defaults = self._job.__kwdefaults__ or {}
         for name, value in settings.items():
             flag = {"models": "--model", "k": "-k"}.get(name, "--" + name.replace("_", "-"))
             if value != _plain(defaults.get(name)):
                 entries = list(value.values()) if isinstance(value, dict) else listed(value)
                 for entry in entries:
-                    words += _option_words(flag, entry)
-        return shlex.join(words)
+                    options += _option_words(flag, entry)
+        if any(file.startswith("-") and file != "-" for file in files):
+            return shlex.join([*words, *options, "--", *files])
+        return shlex.join([*words, *files, *options])
 
 
 def named_sources(sources: Source | Mapping[str, Source], fallback: str) -> list[tuple[str, bool, Source]]:
     """Each model's name, whether the user chose it, and its source."""
     if isinstance(sources, Mapping):
-        return [(str(name), True, source) for name, source in sources.items()]
+        return [(printable(str(name)), True, source) for name, source in sources.items()]
     entries = _sources(sources)
     paths = [(paths_of(source) or [""])[0].rstrip("/") for source in entries]
     names = [stem(path) if path not in ("", "-") else fallback for path in paths]
     for index, name in [(index, name) for index, name in enumerate(names) if names.count(name) > 1]:
         is_distinct = name != fallback and paths.count(paths[index]) == 1
-        names[index] = paths[index] if is_distinct else f"{name}-{index + 1}"
+        names[index] = printable(paths[index]) if is_distinct else f"{name}-{index + 1}"
     return [(name, False, source) for name, source in zip(names, entries, strict=True)]
 
 

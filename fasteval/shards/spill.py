@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 from fasteval.errors import OutputError
 from fasteval.kernels.threads import parallel
 
+_STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]  # Windows has no SIGHUP.
+
 
 @dataclass(frozen=True)
 class Run:
@@ -41,7 +43,7 @@ class Run:
     def _mapped(self) -> Any:
         import pyarrow as pa
 
-        with pa.memory_map(str(self.path)) as file:
+        with pa.memory_map(os.fsencode(self.path)) as file:
             return pa.ipc.open_file(file).read_all()
 
     def has(self, first: int, stop: int) -> bool:
@@ -69,7 +71,7 @@ class Spill:
         table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
         with _spilling(self._folder.parent):
             path.touch(0o600)
-            with pa.OSFile(str(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
+            with pa.OSFile(os.fsencode(path), "wb") as file, pa.ipc.new_file(file, table.schema) as writer:
                 writer.write_table(table)
         return Run(path, np.array(starts or [0, rows.height], np.uint32))
 
@@ -86,19 +88,23 @@ def spill_folder(parent: str | os.PathLike[str] | None) -> Iterator[Spill]:
 
 @contextmanager
 def exit_on_terminate() -> Iterator[None]:
-    """Lets SIGTERM unwind the stack, so that clean-up runs. A handler of the program's own is left alone."""
+    """Let SIGTERM and SIGHUP unwind the stack, so that clean-up runs. A program's own handlers are left alone."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    ours = [number for number in _STOP_SIGNALS if on_main_thread and signal.getsignal(number) == signal.SIG_DFL]
+
+    def handle_with(handler: Any) -> None:
+        for number in ours:
+            signal.signal(number, handler)
 
     def unwind(number: int, _: object) -> NoReturn:
+        handle_with(signal.SIG_IGN)  # A closing terminal signals twice, which would cut the clean-up short.
         raise SystemExit(128 + number)
 
-    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    if ours:
-        signal.signal(signal.SIGTERM, unwind)
+    handle_with(unwind)
     try:
         yield
     finally:
-        if ours:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        handle_with(signal.SIG_DFL)
 
 
 @contextmanager

@@ -63,8 +63,9 @@ def test_a_full_disk_is_explained_and_leaves_nothing(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends signals")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_removes_spill_files_and_drafts(tmp_path, stop):
+    stop = signal.Signals[stop]
     command = [
         "-m",
         "fasteval",
@@ -82,7 +83,7 @@ def test_a_signal_removes_spill_files_and_drafts(tmp_path, stop):
         [sys.executable, *command],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background shell ignores it.
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),  # A background shell or nohup ignores it.
     ) as run:
         deadline = time.monotonic() + 60
         while not list(tmp_path.glob("fasteval-*/*")) and time.monotonic() < deadline:
