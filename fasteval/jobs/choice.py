@@ -37,14 +37,19 @@ class Choice:
     def highest(self, fits: Fits, shard: Shard) -> dict[str, Highest]:
         folds = fits.test_rows(shard)
         rows, count = pl.concat(folds), self.overall or 0
-        return {one.name: lists.highest(rows, one.values, count, self.seed) for one in fits.predictions(shard, folds)}
+        return {
+            one.name: lists.highest(rows, lists.without_noise(one.values), count, self.seed)
+            for one in fits.predictions(shard, folds)
+        }
 
     def with_cuts(self, highest: dict[str, Highest]) -> Choice:
         return replace(self, cuts={name: lists.Cut.of(top) for name, top in highest.items()})
 
     def applied(self, rows: pl.DataFrame, predicted: Predicted) -> Predicted:
         if self.each:
-            return predicted._replace(kept=lists.top_of_each_user(rows, predicted.values, self.each, self.seed))
+            scores = lists.without_noise(predicted.values)
+            return predicted._replace(kept=lists.top_of_each_user(rows, scores, self.each, self.seed))
         if self.cuts:
-            return predicted._replace(kept=self.cuts[predicted.name].keeps(rows, predicted.values, self.seed))
+            scores = lists.without_noise(predicted.values)
+            return predicted._replace(kept=self.cuts[predicted.name].keeps(rows, scores, self.seed))
         return predicted
