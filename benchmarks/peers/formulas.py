@@ -12,7 +12,7 @@ SPLIT, RANDOM_MODEL, TIES = 0, 1, 3
 GOLDEN = 0x9E3779B97F4A7C15
 ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1))
 # Student's 97.5% point, as a series in 1 / degrees of freedom.
-_STUDENT = (1.959964, 2.372271, 2.822499, 2.555850, 1.589534)
+_STUDENT = (1.959964, 2.372271, 2.822499, 2.555850, 1.589534, 0.757019, 0.517652, -0.040607, 0.172022)
 
 
 def mix(values):
@@ -85,13 +85,19 @@ class Scale:
         return np.bincount(cells, counts, self.size**2).reshape(self.size, self.size).astype(int)
 
 
+def effective_count(weights):
+    return weights.sum() ** 2 / (weights @ weights)
+
+
 def model_figures(name, scale, matrix, squares, counts, absolute):
     """A model's part of the report. `squares` and `counts` are each user's, `absolute` is the total."""
-    rows, users = int(counts.sum()), len(counts)
+    rows, counts = int(counts.sum()), counts.astype(float)
+    users = effective_count(counts)
     mse = squares.sum() / rows
     rmse = math.sqrt(mse)
     spread = math.sqrt(users / (users - 1) * np.square(squares - mse * counts).sum()) / rows
-    student = sum(term / (users - 1) ** power for power, term in enumerate(_STUDENT))
+    degrees = max(1, min(users - 1, effective_count(counts**2), effective_count(squares**2)))
+    student = sum(term / degrees**power for power, term in enumerate(_STUDENT))
     margin = student * spread / (2 * rmse)
     used = np.flatnonzero(matrix.sum(0) + matrix.sum(1))
     return {

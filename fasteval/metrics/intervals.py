@@ -11,27 +11,35 @@ from numpy.typing import NDArray
 
 Vector = NDArray[np.float64]
 
-_Z = 1.959963984540054
-_FEW_DEGREES = {1: 12.706204736, 2: 4.302652730, 3: 3.182446305, 4: 2.776445105, 5: 2.570581836}
+# Student's 97.5% point in powers of 1 / degrees: five terms of its expansion, and four fitted to the remainder.
+_STUDENT = (1.959964, 2.372271, 2.822499, 2.555850, 1.589534, 0.757019, 0.517652, -0.040607, 0.172022)
 _BLOCK = 1 << 15
+# Two, less a margin so that rounding does not decide a count of exactly two.
+_LEAST_USERS = 2 - 1e-9
+# With two, a lead needs six hits against none, as it does in the exact sign test.
+_UNSEEN_HITS = 2
+# Unseen hits are sized as if this many more users had scored 1. With one, MRR at 100 is covered only 88% of the time.
+_PERFECT_USERS = 4
 
 
 @dataclass(frozen=True)
 class Moments:
-    """The count, means and centred cross-products of one vector of figures for each user."""
+    """The count, means, centred cross-products and summed fourth powers of one vector of figures for each user."""
 
     count: int
     mean: Vector
     products: Vector
+    fourth_powers: Vector
 
     @classmethod
     def of(cls, columns: Sequence[Vector]) -> Moments:
-        total = cls(0, np.zeros(len(columns)), np.zeros((len(columns), len(columns))))
+        size = len(columns)
+        total = cls(0, np.zeros(size), np.zeros((size, size)), np.zeros(size))
         for start in range(0, len(columns[0]), _BLOCK):
             block = np.array([column[start : start + _BLOCK] for column in columns], np.float64)
-            mean = block.mean(axis=1)
+            mean, squared = block.mean(axis=1), np.square(block)
             block -= mean[:, None]
-            total += cls(block.shape[1], mean, block @ block.T)
+            total += cls(block.shape[1], mean, block @ block.T, np.einsum("ij,ij->i", squared, squared))
         return total
 
     def __add__(self, other: Moments) -> Moments:
@@ -39,53 +47,87 @@ class Moments:
             return self if self.count else other
         count, gap = self.count + other.count, other.mean - self.mean
         between = np.outer(gap, gap) * (self.count * other.count / count)
-        return Moments(count, self.mean + gap * (other.count / count), self.products + other.products + between)
+        return Moments(
+            count,
+            self.mean + gap * (other.count / count),
+            self.products + other.products + between,
+            self.fourth_powers + other.fourth_powers,
+        )
 
     def average(self, column: int) -> Estimate:
+        """Estimate the mean of a figure that lies between 0 and 1 for each user."""
         gradient = np.zeros_like(self.mean)
         gradient[column] = 1
-        return Estimate(float(self.mean[column]), gradient, self)
+        # Few hits, or few misses, show too little spread, so hits that the sample lacks are allowed for.
+        squared_hit = (self._sum_of_squares(column) + _PERFECT_USERS) / (self._effective_users(column) + _PERFECT_USERS)
+        unseen = _UNSEEN_HITS * squared_hit
+        return Estimate(float(self.mean[column]), gradient, self, self.count, self.count - 1, unseen)
 
     def root_ratio(self, squares: int, rows: int) -> Estimate:
-        """A pooled RMSE, from each user's squared errors and rows."""
+        """Estimate a pooled RMSE from each user's squared errors and rows."""
         gradient = np.zeros_like(self.mean)
         root = math.sqrt(self.mean[squares] / self.mean[rows]) if self.mean[rows] else 0.0
         if root:
             gradient[[squares, rows]] = np.array([1, -(root**2)]) / (2 * root * self.mean[rows])
-        return Estimate(root, gradient, self)
+        users = self._effective_users(rows)
+        degrees = min(users - 1, self._degrees(rows), self._degrees(squares))
+        return Estimate(root, gradient, self, users, max(degrees, 1))
+
+    def _sum_of_squares(self, column: int) -> float:
+        return float(self.products[column, column] + self.count * self.mean[column] ** 2)
+
+    def _effective_users(self, column: int) -> float:
+        """Count the equal users who would share the column's total as evenly: (Σx)² / Σx²."""
+        squares = self._sum_of_squares(column)
+        return (self.count * float(self.mean[column]) / math.sqrt(squares)) ** 2 if squares else 0.0
+
+    def _degrees(self, column: int) -> float:
+        """Give Satterthwaite's degrees for a variance to which each user adds as the column's square: (Σx²)² / Σx⁴."""
+        fourth_powers = self.fourth_powers[column]
+        return (self._sum_of_squares(column) / math.sqrt(fourth_powers)) ** 2 if fourth_powers else math.inf
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A smooth function of the means. Its gradient gives its standard error, by the delta method."""
+    """A smooth function of the means. Its error over its `standard_error` is taken as Student's t on `degrees`."""
 
     value: float
     gradient: Vector
     moments: Moments
+    effective_users: float
+    degrees: float
+    unseen_spread: float = 0.0  # is added to the users' sum of squared influences
 
     def __sub__(self, other: Estimate) -> Estimate:
-        return Estimate(self.value - other.value, self.gradient - other.gradient, self.moments)
+        """Pair two estimates by user. The less certain of them sets the allowances."""
+        return Estimate(
+            self.value - other.value,
+            self.gradient - other.gradient,
+            self.moments,
+            min(self.effective_users, other.effective_users),
+            min(self.degrees, other.degrees),
+            max(self.unseen_spread, other.unseen_spread),
+        )
 
-    def interval(self, low: float = -math.inf, high: float = math.inf) -> list[float] | None:
-        """Clipped to the values that the figure can take. None with fewer than two users."""
-        if (users := self.moments.count) < 2:
+    @property
+    def standard_error(self) -> float | None:
+        """It comes from the gradient, by the delta method, and is None with fewer than two effective users."""
+        if (users := self.effective_users) < _LEAST_USERS:
             return None
         products, size = self.moments.products, np.abs(self.gradient)
         spread = float(self.gradient @ products @ self.gradient)
         # What is left when equal terms cancel is rounding noise, and its root would not be small.
         spread = spread if spread > 1e-13 * float(size @ np.abs(products) @ size) else 0.0
-        margin = t_quantile(users - 1) * math.sqrt(spread / (users - 1) / users)
+        return math.sqrt((spread + self.unseen_spread) * users / (users - 1)) / self.moments.count
+
+    def interval(self, low: float = -math.inf, high: float = math.inf) -> list[float] | None:
+        """Give the 95% interval, if there is one, clipped to the values that the figure can take."""
+        if (error := self.standard_error) is None:
+            return None
+        margin = t_quantile(self.degrees) * error
         return [max(self.value - margin, low), min(self.value + margin, high)]
 
 
-def t_quantile(degrees: int) -> float:
-    """Student's 97.5% point, to within 1e-4, by its expansion in 1 / degrees."""
-    z = _Z
-    terms = (
-        z,
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
-    )
-    return _FEW_DEGREES.get(degrees) or sum(term / float(degrees) ** power for power, term in enumerate(terms))
+def t_quantile(degrees: float) -> float:
+    """Give Student's 97.5% point to within 1e-5, for any degrees from 1 up, whole or not."""
+    return sum(term / float(degrees) ** power for power, term in enumerate(_STUDENT))

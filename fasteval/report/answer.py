@@ -75,6 +75,8 @@ def _ranked(document: Document) -> Answer:
             f"This is a reranking of rated items: every pair listed by {names} is in the truth, "
             "so the figures do not compare with those of lists drawn from the whole catalogue."
         )
+    if relevance := document.get("relevance"):
+        sentences.append(relevance)
     sizes = (("n", "test rows scored"), ("users", "users"))
     highlights += [(count(best[key]), label) for key, label in sizes if best.get(key) is not None]
     return Answer(headline, sentences, highlights)
@@ -102,8 +104,13 @@ def _lead(best: Model, others: list[Model], metric: str) -> list[str]:
 
 
 def _no_interval(model: Model) -> str:
-    reason = "a user column" if model.get("users") is None else "at least two users"
-    return f"How sure that is cannot be said: an interval needs {reason}."
+    if model.get("users") is None:
+        reason = "an interval needs a user column"
+    elif model["users"] < 2:
+        reason = "an interval needs at least two users"
+    else:
+        reason = "one user holds most of the test rows, which leaves too little to compare for an interval"
+    return f"How sure that is cannot be said: {reason}."
 
 
 def _unranked(document: Document) -> Answer:

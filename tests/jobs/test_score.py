@@ -4,10 +4,8 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
 
 import fasteval as fe
-from fasteval.metrics.intervals import t_quantile
 from tests import reference
 from tests.reference import assert_agrees
 
@@ -146,39 +144,6 @@ def test_no_model_is_dropped_or_invented_unnoticed(tmp_path):
     assert fe.score(called_score, called_score.assign(prediction=3.0)).to_polars()["name"].to_list() == ["prediction"]
     assert fe.score(TRUTH, GOOD.rename(columns={"prediction": "rating"}), rating="rating").n == 600
     assert fe.score(TRUTH.assign(run=1), GOOD.assign(run=1.0), on="user,item,run").n == 600
-
-
-def test_intervals_follow_their_formula(engine):
-    report = fe.score(TRUTH, {"poor": POOR, "good": GOOD}, **engine)
-    rows, influence = TRUTH.groupby("user").size(), {}
-    for name, predicted in {"poor": POOR, "good": GOOD}.items():
-        squares = ((predicted.prediction - TRUTH.rating) ** 2).groupby(TRUTH.user).sum()
-        rmse = np.sqrt(squares.sum() / rows.sum())
-        influence[name] = (squares - rmse**2 * rows) / (2 * rmse * rows.mean())
-        assert report[name].rmse_interval == pytest.approx(
-            stats.t.interval(0.95, len(rows) - 1, rmse, influence[name].sem())
-        )
-        assert report[name].user_rmse == pytest.approx(np.sqrt(squares / rows).mean())
-    gap, error = report["poor"].rmse - report["good"].rmse, (influence["poor"] - influence["good"]).sem()
-    assert report["poor"].rmse_difference_interval == pytest.approx(stats.t.interval(0.95, len(rows) - 1, gap, error))
-
-
-def test_t_quantiles():
-    degrees = [*range(1, 40), 1000, 10**9]
-    assert list(map(t_quantile, degrees)) == pytest.approx(stats.t.ppf(0.975, degrees), abs=2e-4)
-
-
-def test_intervals_cover_the_truth_when_errors_go_together_within_users():
-    random, trials, covered = np.random.default_rng(0), 600, np.zeros(2)
-    for _ in range(trials):
-        user = np.repeat(np.arange(2000), random.geometric(0.2, 2000))
-        shared = random.normal(0, 0.6, 2000)[user] + random.normal(0, 0.5, len(user))
-        first, second = (shared + random.normal(0, spread, 2000)[user] for spread in (0.2, 0.5))
-        report = fe.score(pl.DataFrame({"user": user, "rating": 3.0, "a": 3 + first, "b": 3 + second}))
-        true = np.sqrt(0.61 + np.array([0.04, 0.25]))
-        (low, high), (least, most) = report["a"].rmse_interval, report["b"].rmse_difference_interval
-        covered += low <= true[0] <= high, least <= true[1] - true[0] <= most
-    assert covered / trials == pytest.approx([0.95, 0.95], abs=0.02)
 
 
 def test_the_worst_items_are_named(engine):

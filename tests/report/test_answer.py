@@ -5,6 +5,7 @@ import pytest
 
 import fasteval as fe
 from fasteval.report.answer import answer, outcome
+from fasteval.report.comparison import differences
 
 
 def with_rival(document, **figures):
@@ -36,6 +37,21 @@ def test_without_users_there_is_no_interval():
     found = answer(fe.score(pl.DataFrame({"rating": [4.0, 5, 0.5, 3], "prediction": [3.5, 5, 1, 5]})).to_dict())
     assert found.headline.endswith("has RMSE 1.0607")
     assert found.sentences == ["How sure that is cannot be said: an interval needs a user column."]
+
+
+@pytest.mark.parametrize(
+    ("users", "reason"),
+    [([1] * 8, "needs at least two users"), ([1] * 6 + [2, 3], "one user holds most of the test rows")],
+)
+def test_without_an_interval_there_is_a_reason_and_no_verdict(users, reason):
+    document = fe.score(pl.DataFrame({"user": users, "rating": 3.0, "a": 3.5, "b": 5.0})).to_dict()
+    assert reason in answer(document).sentences[-1]
+    assert "verdict" not in differences(document).header
+
+
+def test_the_rule_of_relevance_comes_last(ranked):
+    rule = 'A truth row is relevant when its "clicked" is above 0.'
+    assert answer(ranked | {"relevance": rule}).sentences[-1] == rule
 
 
 @pytest.mark.parametrize(
