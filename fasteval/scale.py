@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasteval.errors import InputError, UsageError
+from fasteval.strays import find_strays
 
 MAX_LEVELS = 1001
 MAX_INFERRED_LEVELS = 101
@@ -120,16 +121,36 @@ def infer_scale(values: NDArray[np.float64], counts: NDArray[np.int64]) -> Ratin
     """Choose the scale for ratings whose distinct `values`, ascending, occur `counts` times."""
     if usual := _usual_scale(values):
         if usual.low == values[0] == 0 and usual.high > 1 and counts[0] > counts[1:].max():
-            raise _likely_code(0, counts[0], f"the commonest rating on the scale {usual}", usual)
+            raise _likely_codes(values[:1], counts[0], f"the commonest rating on the scale {usual}", usual)
         return usual
+    low, high = float(values[0]), float(values[-1])
+    scale = _even_grid(values) or RatingScale(low, high, None)
+    # A usual scale has known ends, so a value needs no gap to be outside it.
     for end, others in ((0, values[1:]), (-1, values[:-1]), (0, values[1:-1])):
         usual = _usual_scale(others)
         # Two levels are too little evidence: -1, 0, 1 is a scale in its own right.
         filled = usual and len(others) >= max(3, usual.size * 0.7)
         if usual and filled and not usual.covers(values)[end] and not _extends(usual, values[end]):
-            raise _likely_code(values[end], counts[end], f"outside the scale {usual} that the others fill", None)
-    low, high = float(values[0]), float(values[-1])
-    return _even_grid(values) or RatingScale(low, high, None)
+            raise _likely_codes(values[[end]], counts[end], f"outside the scale {usual} that the others fill", scale)
+    refuse_strays(values, counts)
+    return scale
+
+
+def refuse_strays(
+    values: NDArray[np.float64], counts: NDArray[np.int64], inner_rows: int = 0, inner_mean: float = 0.0
+) -> None:
+    """Stop at ratings that stand apart from the others. The arguments are those of `find_strays`."""
+    strays = find_strays(values, counts, inner_rows, inner_mean)
+    if strays.any():
+        others = values[~strays]
+        reason = f"far from the others, which run from {others[0]:g} to {others[-1]:g}"
+        whole = _even_grid(values) or RatingScale(float(values[0]), float(values[-1]), None)
+        raise _likely_codes(values[strays], counts[strays].sum(), reason, whole)
+
+
+def exact_text(value: float) -> str:
+    """Write a number so that it reads back as the same one."""
+    return repr(float(value)).removesuffix(".0")
 
 
 def _usual_scale(values: NDArray[np.float64]) -> RatingScale | None:
@@ -152,9 +173,17 @@ def _even_grid(values: NDArray[np.float64]) -> RatingScale | None:
     return None
 
 
-def _likely_code(value: float, count: int, reason: str, scale: RatingScale | None) -> InputError:
-    example = f"{scale.low:g}:{scale.high:g}:{scale.width:g}" if scale else "LOW:HIGH:STEP"
+def _likely_codes(values: NDArray[np.float64], rows: int, reason: str, scale: RatingScale) -> InputError:
+    codes = [exact_text(value) for value in values]
+    unrated = " ".join(f"--unrated={code}" for code in codes)
+    spec = f"{exact_text(scale.low)}:{exact_text(scale.high)}:{exact_text(scale.step) if scale.step else 'bins'}"
+    counted = "1 row" if rows == 1 else f"{rows:,} rows"
+    if len(codes) == 1:
+        return InputError(
+            f'The rating {codes[0]} ({counted}) is {reason}, so it may be a code for "not rated". '
+            f"If it is, leave it out with {unrated}. If it is a real rating, give --scale={spec}."
+        )
     return InputError(
-        f'The rating {value:g} ({count:,} rows) is {reason}, so it may be a code for "not rated". '
-        f"If it is, leave it out with --unrated={value:g}. If it is a real rating, give --scale={example}."
+        f'The ratings {", ".join(codes)} ({counted}) are {reason}, so they may be codes for "not rated". '
+        f"If they are, leave them out with {unrated}. If they are real ratings, give --scale={spec}."
     )

@@ -15,9 +15,10 @@ from numpy.typing import NDArray
 
 from fasteval.errors import InputError
 from fasteval.kernels.chunks import aligned
-from fasteval.kernels.distinct import MAX_DISTINCT, count_distinct
+from fasteval.kernels.distinct import MAX_DISTINCT, count_distinct, inner_bounds
 from fasteval.kernels.threads import parallel
-from fasteval.scale import RatingScale, ScaleLike, infer_scale
+from fasteval.scale import RatingScale, ScaleLike, exact_text, infer_scale, refuse_strays
+from fasteval.strays import END_VALUES
 
 
 def stats_by(ratings: pl.LazyFrame, key: str) -> pl.LazyFrame:
@@ -75,7 +76,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Survey:
-    """Ratings by label, as counts of each value while there are few values, and otherwise as moments."""
+    """Ratings by label, as counts of each value. Of many values, those at each end are counted, and the rest summed."""
 
     values: NDArray[np.float64]
     counts: NDArray[np.int64]  # by value and label
@@ -84,7 +85,8 @@ class Survey:
     @classmethod
     def of(cls, ratings: pl.Series, labels: Any, label_count: int) -> Survey:
         surveys = parallel(partial(_survey, label_count), aligned(ratings, labels, size=1 << 20))
-        return _combined([_uncounted((Spread(),) * label_count), *surveys])
+        empty = cls(np.empty(0), np.empty((0, label_count), np.int64), (Spread(),) * label_count)
+        return _combined([empty, *surveys])
 
     def __add__(self, other: Survey) -> Survey:
         return _combined([self, other])
@@ -105,12 +107,14 @@ class Survey:
         if given is None and self.is_counted:
             return infer_scale(self.values, self.counts.sum(axis=1))
         if given is None:
+            inner = sum(self.rest, Spread())
+            refuse_strays(self.values, self.counts.sum(axis=1), inner.n, inner.mean)
             return RatingScale(whole.low, whole.high, None)
         scale, ends = RatingScale.parse(given), np.array([whole.low, whole.high])
         if len(outside := ends[~scale.covers(ends)]):
             raise InputError(
                 f"The true rating {outside[0]:g} is outside the scale {scale}. "
-                f'Widen --scale or, if it means "not rated", give --unrated={outside[0]:g}.'
+                f'Widen --scale or, if it means "not rated", give --unrated={exact_text(outside[0])}.'
             )
         return scale
 
@@ -119,11 +123,12 @@ def _survey(label_count: int, piece: tuple[int, tuple[NDArray[Any], ...]]) -> Su
     ratings, labels = piece[1]
     if counted := count_distinct(ratings, labels, label_count):
         return Survey(*counted, (Spread(),) * label_count)
-    return _uncounted(tuple(Spread.of(ratings[labels == label], None) for label in range(label_count)))
-
-
-def _uncounted(rest: tuple[Spread, ...]) -> Survey:
-    return Survey(np.empty(0), np.empty((0, len(rest)), np.int64), rest)
+    low, high = inner_bounds(ratings, END_VALUES)
+    is_inner = (ratings > low) & (ratings < high)
+    outer = np.flatnonzero(~is_inner)
+    ends = count_distinct(ratings[outer], labels[outer], label_count)
+    assert ends is not None  # Both ends together have fewer than MAX_DISTINCT values.
+    return Survey(*ends, tuple(Spread.of(ratings[is_inner & (labels == label)], None) for label in range(label_count)))
 
 
 def _combined(surveys: list[Survey]) -> Survey:
@@ -132,6 +137,9 @@ def _combined(surveys: list[Survey]) -> Survey:
     np.add.at(counts, places, np.concatenate([survey.counts for survey in surveys]))
     rest = tuple(reduce(Spread.__add__, spreads) for spreads in zip(*(survey.rest for survey in surveys), strict=True))
     merged = Survey(values, counts, rest)
-    if len(values) > MAX_DISTINCT:
-        return _uncounted(tuple(merged.spread([label]) for label in range(len(rest))))
-    return merged
+    if merged.is_counted and len(values) <= MAX_DISTINCT:
+        return merged
+    # A value at an end of the whole is at that end of every part that has it, so its count is complete.
+    inner = slice(END_VALUES, -END_VALUES)
+    rest = tuple(spread + Spread.of(values[inner], counts[inner, label]) for label, spread in enumerate(rest))
+    return Survey(np.delete(values, inner), np.delete(counts, inner, axis=0), rest)

@@ -1,4 +1,4 @@
-"""Counts the distinct ratings of each fold in one pass. Most dumps have about ten."""
+"""Counts the distinct ratings of each fold in one pass, or finds the outermost. Most dumps have about ten."""
 
 from __future__ import annotations
 
@@ -22,6 +22,30 @@ def count_distinct(
     if not _count(ratings.view(np.int64), labels, keys, counts):
         return None
     return keys[keys != _EMPTY].view(np.float64), counts[keys != _EMPTY]
+
+
+def inner_bounds(ratings: NDArray[np.float64], count: int) -> tuple[float, float]:
+    """Find the innermost of the `count` lowest distinct ratings, and of the `count` highest."""
+    lowest, negated_highest = np.full((2, count), np.inf)
+    _keep_lowest(ratings, 1.0, lowest)
+    _keep_lowest(ratings, -1.0, negated_highest)
+    return float(lowest[-1]), -float(negated_highest[-1])
+
+
+@kernel
+def _keep_lowest(ratings: In, sign: float, lowest: Out) -> None:
+    last = len(lowest) - 1
+    for row in range(len(ratings)):
+        value = sign * ratings[row]
+        if value >= lowest[last]:
+            continue
+        place = 0
+        while lowest[place] < value:
+            place += 1
+        if lowest[place] != value:
+            for later in range(last, place, -1):
+                lowest[later] = lowest[later - 1]
+            lowest[place] = value
 
 
 @kernel
