@@ -11,6 +11,8 @@ from fasteval.report.wording import printable
 
 # Inline markup, table cells, and GitHub's maths, links and emoji.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]|:(?=//|[\w+-]+:)")
+# GitHub finds mentions and issue numbers after it has undone escapes. Only code is safe from that.
+_REFERENCE = re.compile(r"((?:(?<![A-Za-z0-9])@\w|#\d)[\w/@#-]*)")
 # What would turn a paragraph into a list or a rule.
 _OPENING = re.compile(r"^(\d+(?=[.)] )|(?=[-+]))(.)")
 
@@ -60,7 +62,8 @@ def _block(block: Block) -> str:
         return _escaped(block)
     if isinstance(block, Facts):
         lines = (
-            f"- **{label}:** {_escaped(text)}" if label else f"  - {_escaped(text)}" for label, text in block.pairs
+            f"- **{_inline(label)}:** {_escaped(text)}" if label else f"  - {_escaped(text)}"
+            for label, text in block.pairs
         )
         return "\n".join(lines)
     if not isinstance(block, Table):
@@ -83,7 +86,8 @@ def _row(cells: Sequence[str], *, bold: bool = False) -> str:
 
 
 def _inline(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text.strip())
+    pieces = _REFERENCE.split(text.strip())  # Every second piece is a reference.
+    return "".join(f"`{piece}`" if index % 2 else _MARKUP.sub(r"\\\g<0>", piece) for index, piece in enumerate(pieces))
 
 
 def _escaped(text: str) -> str:

@@ -55,3 +55,11 @@ def test_names_stay_text(scored, awkward):
 @pytest.mark.parametrize("note", ["- a", "12. a", "# a", "> a", "---", "~~a~~", "&amp;", "![a](b)", "a\\"])
 def test_a_note_stays_a_paragraph(by_eye, note):
     assert note in texts(parsed(by_eye | {"notes": [note]}))
+
+
+@pytest.mark.parametrize("note", ["@team", "by (@org/team_a), @b", "see #12#13", "`@a`", "a\\@b", "é@a"])
+def test_mentions_and_issue_numbers_are_code(by_eye, note):
+    tokens = parsed(by_eye | {"notes": [note]})
+    assert note in texts(tokens)
+    plain = "".join(child.content for token in tokens for child in token.children or [] if child.type == "text")
+    assert not {"@", "#"} & set(plain)
