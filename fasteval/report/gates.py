@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fasteval.errors import InputError, UsageError
-from fasteval.report.result import Report
+from fasteval.report.result import Report, checked_document
 
 Document = dict[str, Any]
 Against = str | os.PathLike[str] | Report | Document
@@ -57,8 +57,10 @@ class Gates:
         if tolerance and against is None:
             raise UsageError("--tolerance goes with --against.")
         self._conditions, self._tolerance = [Condition.parse(text) for text in require], tolerance
-        if not (against is None or isinstance(against, Report)):
-            against = Report(against) if isinstance(against, dict) else Report.load(against)
+        if isinstance(against, dict):
+            against = Report(checked_document(against, "The report given as against"))
+        elif not (against is None or isinstance(against, Report)):
+            against = Report.load(against)
         self._earlier = None if against is None else against.to_dict()
 
     def apply(self, document: Document, covered: Sequence[str]) -> None:
@@ -71,7 +73,7 @@ class Gates:
             if condition.model is not None and condition.model not in models:
                 raise UsageError(f'--require names "{condition.model}", but the models are: {", ".join(models)}.')
             for name in covered if condition.model is None else [condition.model]:
-                checks.append(_required(condition, models[name]))
+                checks.append(_required(condition, models[name], document["best"] is not None))
                 counted |= {name} if condition.figure.removeprefix("join.") == "missing" else set()
         if self._earlier:
             checks += self._compared(document, self._earlier, models)
@@ -86,47 +88,71 @@ class Gates:
     def _compared(self, document: Document, earlier: Document, models: dict[str, Document]) -> list[Document]:
         metric = document["metric"]
         before = {model["name"]: model for model in earlier.get("models", []) if metric in model}
-        if not (common := [name for name in models if name in before]):
+        if not before:
             raise InputError(
-                f"--against: no model in common. This run has {', '.join(models)}; "
-                f"the saved report has {metric} for {', '.join(before) or 'none'}. NAME=FILE names a model."
+                f"--against: the saved report has no {metric}. Save one with the same command and options."
             )
         for option in ("like", "gain") if document["command"] == "rank" else ("top", "top_overall"):
-            if document["settings"].get(option) != earlier.get("settings", {}).get(option):
+            if document["settings"].get(option) != earlier["settings"].get(option):
                 flag = option.replace("_", "-")
                 raise InputError(f"--against: the two runs differ in --{flag}, so their {metric} cannot be compared.")
-        now, then = document["fingerprint"], earlier.get("fingerprint", {})
-        same_rows = bool(shared := now.keys() & then.keys()) and all(now[key] == then[key] for key in shared)
-        if not same_rows:
+        names = self._comparable(document, before)
+        now, then = document["fingerprint"], earlier["fingerprint"]
+        if not (shared := now.keys() & then.keys()) or any(now[key] != then[key] for key in shared):
             document["notes"].append(
-                "The test rows differ from those of the saved report (their fingerprints differ), so the comparison "
-                "allows for both runs' sampling error. To compare on the same rows, use --split hash or a fixed --test."
+                "The test rows differ from those of the saved report, so a change may come from the rows as well as "
+                "from the model. Only --tolerance is allowed for it. To compare on the same rows, keep one test file."
             )
-        checks = []
-        for name in common:
-            new, old = models[name][metric], before[name][metric]
-            noise = 0.0 if same_rows else math.hypot(*(_margin(run, metric) for run in (models[name], before[name])))
-            allowed = self._tolerance + noise
-            condition = f"{metric} no worse than before by more than {allowed:.6g}"
-            if new is None or old is None:
-                checks.append(_check(name, condition, new, False, f"{name}: {metric} is undefined in one of the runs."))
-                continue
-            passed = (new - old if metric == "rmse" else old - new) <= allowed + _ROUNDING
-            verdict = "within" if passed else "worse by more than"
-            message = f"{name}: {metric} went from {old:.6g} to {new:.6g}, {verdict} the {allowed:.6g} allowed."
-            checks.append(_check(name, condition, new, passed, message))
-        return checks
+        return [self._no_worse(name, metric, models[name][metric], before[name][metric]) for name in names]
+
+    def _comparable(self, document: Document, before: dict[str, Document]) -> list[str]:
+        """Choose every supplied model or, where there is none, the baselines that both runs have."""
+        names = [model["name"] for model in document["models"]]
+        supplied = [model["name"] for model in document["models"] if model.get("cold") is None]
+        common = [name for name in supplied or names if name in before]
+        new = [name for name in supplied if name not in before]
+        required = {condition.model for condition in self._conditions}
+        if unchecked := [name for name in new if name not in required]:
+            example = "rmse<=0.9" if document["metric"] == "rmse" else f"{document['metric']}>=0.2"
+            raise InputError(
+                f"--against: the saved report has {', '.join(before)}, but not {', '.join(unchecked)}. "
+                "Give a model its saved name with NAME=FILE or, if it is new, a condition of its own, "
+                f"such as --require '{unchecked[0]}:{example}'."
+            )
+        if not (supplied or common):
+            raise InputError(
+                f"--against: no model in common. This run has {', '.join(names)}; "
+                f"the saved report has {', '.join(before)}."
+            )
+        if new:
+            document["notes"].append(f"The saved report lacks {', '.join(new)}, which only --require checks.")
+        return common
+
+    def _no_worse(self, name: str, metric: str, new: float | None, old: float | None) -> Document:
+        allowed = self._tolerance
+        condition = f"{metric} no worse than before by more than {allowed:.6g}"
+        if new is None or old is None:
+            return _check(name, condition, new, False, f"{name}: {metric} is undefined in one of the runs.")
+        passed = (new - old if metric == "rmse" else old - new) <= allowed + _ROUNDING
+        verdict = "within" if passed else "worse by more than"
+        message = f"{name}: {metric} went from {old:.6g} to {new:.6g}, {verdict} the {allowed:.6g} allowed."
+        return _check(name, condition, new, passed, message)
 
 
-def _required(condition: Condition, model: Document) -> Document:
-    figures = {"missing": 0, "extra": 0, "duplicate": 0}  # A baseline predicts every row, once.
+def _required(condition: Condition, model: Document, has_best: bool) -> Document:
+    figures: Document = {"missing": 0, "extra": 0, "duplicate": 0}  # A baseline predicts every row, once.
     for key, value in model.items():
         if isinstance(value, dict):
             figures |= {f"{key}.{inner}": figure for inner, figure in value.items()}
             figures |= value if key in ("join", "lists") else {}
         elif key != "name":
             figures[key] = value
-    figures = {key: value for key, value in figures.items() if not isinstance(value, list) and "interval" not in key}
+        if has_best and f"{key}_interval" in model and not key.endswith("_difference"):
+            # A report leaves out the best model's difference from itself.
+            figures.setdefault(f"{key}_difference", None if value is None else 0.0)
+    figures = {
+        key: value for key, value in figures.items() if not isinstance(value, list | str) and "interval" not in key
+    }
     if condition.figure not in figures:
         known = ", ".join(key for key in figures if not key.startswith(("join.", "lists.")) and "difference" not in key)
         raise UsageError(f'--require: there is no figure "{condition.figure}". There are: {known}.')
@@ -136,11 +162,6 @@ def _required(condition: Condition, model: Document) -> Document:
     written = "undefined" if value is None else f"{value:.{digits}g}"
     message = f"{name}: {condition.figure} is {written}, which {'meets' if passed else 'fails'} {condition}."
     return _check(name, str(condition), value, passed, message)
-
-
-def _margin(model: Document, metric: str) -> float:
-    interval = model.get(f"{metric}_interval")
-    return float(max(interval[1] - model[metric], model[metric] - interval[0])) if interval else 0.0
 
 
 def _check(model: str, condition: str, value: float | None, passed: bool, message: str) -> Document:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fasteval.errors import InputError, UsageError
+from fasteval.report.shape import damage
 
 if TYPE_CHECKING:
     import polars as pl
@@ -52,13 +53,9 @@ class Report:
         try:
             # From bytes, json also reads the UTF-16 that PowerShell's ">" writes.
             document = json.loads(Path(path).read_bytes())
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"{path} cannot be read as a JSON report: {error}") from error
-        if not (isinstance(document, dict) and "schema" in document and "command" in document):
-            raise InputError(f"{path} is not a fasteval report. Write one with --json.")
-        if document["schema"] != SCHEMA:
-            raise InputError(f"{path} has report format {document['schema']}. Upgrade fasteval to read it.")
-        return cls(document)
+        return cls(checked_document(document, str(path)))
 
     def __getitem__(self, name: str) -> Any:
         """The model of this name or, failing that, this key of the document."""
@@ -129,6 +126,17 @@ class Report:
             return embedded(self._document)
         except UsageError:  # Without the report extra, a notebook shows the text.
             return None
+
+
+def checked_document(document: Any, name: str) -> dict[str, Any]:
+    """Return a document that came from outside, once it has proved to be a whole report."""
+    if not (isinstance(document, dict) and type(document.get("schema")) is int and "command" in document):
+        raise InputError(f"{name} is not a fasteval report. Write one with --json.")
+    if document["schema"] != SCHEMA:
+        raise InputError(f"{name} has report format {document['schema']}. Upgrade fasteval to read it.")
+    if fault := damage(document):
+        raise InputError(f"{name} is damaged: {fault}. Write it again with --json.")
+    return document
 
 
 def _wrapped(value: Any) -> Any:

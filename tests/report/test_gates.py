@@ -45,20 +45,61 @@ def test_a_malformed_condition_is_a_usage_error(require):
 def test_against_fails_only_on_worsening(engine):
     before = fe.score(TRUTH, {"svd": MODELS["svd"]})
     worse, better = ({"svd": reference.predictions(TRUTH, noise)} for noise in (0.505, 0.2))
-    assert fe.score(TRUTH[::-1], MODELS, against=before, **engine).passed
+    assert fe.score(TRUTH[::-1], {"svd": MODELS["svd"]}, against=before, **engine).passed
     assert fe.score(TRUTH, better, against=before, **engine).passed
     assert not fe.score(TRUTH, worse, against=before, tolerance=0.002, **engine).passed
     assert fe.score(TRUTH, worse, against=before, tolerance=0.01, **engine).passed
     with pytest.raises(fe.InputError, match="no model in common"):
-        fe.score(TRUTH, {"knn": MODELS["knn"]}, against=before)
+        fe.evaluate(TRUTH, models="bias", against=before)
 
 
-def test_other_test_rows_are_pointed_out_and_allowed_their_sampling_error():
+def test_other_test_rows_are_pointed_out_and_allowed_only_the_tolerance():
     before = fe.score(TRUTH, {"svd": MODELS["svd"]})
-    slightly = fe.score(TRUTH[1:], {"svd": reference.predictions(TRUTH, 0.505)}, against=before)
-    assert slightly.passed
-    assert "--split hash" in slightly.notes[0]
-    assert not fe.score(TRUTH[1:], {"svd": MODELS["knn"]}, against=before).passed
+    worse = {"svd": reference.predictions(TRUTH, 0.52)}
+    report = fe.score(TRUTH[1:], worse, against=before)
+    assert not report.passed
+    assert any("test rows differ" in note and "hash" not in note for note in report.notes)
+    assert fe.score(TRUTH[1:], worse, against=before, tolerance=0.05).passed
+
+
+def test_a_supplied_model_that_the_saved_report_lacks_needs_a_condition_of_its_own():
+    beside = {"train": TRUTH, "models": "item-mean"}
+    before = fe.score(TRUTH, {"svd": MODELS["svd"]}, **beside)
+    for require in (None, "rmse<9", "svd:rmse<9"):
+        with pytest.raises(fe.InputError, match="but not knn"):
+            fe.score(TRUTH, MODELS, against=before, require=require, **beside)
+    report = fe.score(TRUTH, MODELS, against=before, require="knn:rmse<9", **beside)
+    assert [(check.model, check.passed) for check in report.checks] == [("knn", True), ("svd", True)]
+
+
+def test_baselines_are_gated_only_when_no_model_is_supplied():
+    poorer = {"train": TRUTH[:50], "models": "item-mean"}
+    before = fe.score(TRUTH, MODELS, train=TRUTH, models="item-mean")
+    assert [check.model for check in fe.score(TRUTH, MODELS, against=before, **poorer).checks] == ["svd", "knn"]
+    before = fe.evaluate(TRUTH, models=["bias", "random"])
+    report = fe.evaluate(TRUTH, models=["bias", "random", "item-mean"], against=before)
+    assert [check.model for check in report.checks] == ["bias", "random"]
+
+
+def test_the_best_model_differs_from_itself_by_nothing():
+    report = fe.score(TRUTH, MODELS, require="rmse_difference<=0.01")
+    assert [check.value for check in report.checks] == [0, report["knn"].rmse_difference]
+    lists = fe.rank(TRUTH, reference.recommendations(TRUTH), like=4, require="map@10_difference==0")
+    assert [check.passed for check in lists.checks] == [True]
+
+
+@pytest.mark.parametrize("wrong", [None, "x", True, [1], {"a": []}, float("inf"), float("nan")])
+def test_a_damaged_report_gets_a_message(tmp_path, wrong):
+    whole = fe.score(TRUTH, MODELS).to_dict()
+    damaged = [whole | {key: wrong} for key in ("models", "fingerprint", "notes", "inputs", "schema", "rows")]
+    damaged += [{key: whole[key] for key in whole if key != lost} for lost in ("models", "settings", "metric")]
+    damaged += [whole | {"models": [wrong]}, whole | {"models": [whole["models"][0] | {"rmse": wrong or "1"}]}]
+    for document in damaged:
+        (tmp_path / "r.json").write_text(json.dumps(document))
+        with pytest.raises(fe.InputError, match=r"r\.json is (damaged|not a fasteval report)"):
+            fe.Report.load(tmp_path / "r.json")
+        with pytest.raises(fe.InputError, match="--json"):
+            fe.score(TRUTH, MODELS, against=document)
 
 
 def test_a_saved_report_loads_back_whole(tmp_path):
