@@ -116,3 +116,50 @@ def test_the_first_run_says_that_it_compiles(tmp_path):
     os.close(ours), os.close(theirs)
     assert shown.count(b"Compiling") == 1
     assert json.loads(run.stdout)["best"] == "bias"
+
+
+@pytest.mark.parametrize("option", ["--at 2017-01-01", "--against a.json", "--seed 1"])
+def test_an_option_that_takes_one_value_is_refused_twice(cli, files, option):
+    run = cli("evaluate", "r.csv", *option.split(), *option.split())
+    assert (run.exit_code, run.stderr) == (2, f"Error: {option.split()[0]} takes one value, but was given 2 times.\n")
+
+
+@pytest.mark.parametrize(
+    "error", [KeyError("a"), pl.exceptions.PanicException("a\nb"), typer.Abort(), EOFError(), SystemExit(1)]
+)
+def test_an_unexpected_exception_has_a_status_of_its_own(cli, monkeypatch, error):
+    def fail(**_):
+        raise error
+
+    monkeypatch.setattr(fe, "demo", fail)
+    run = cli("demo")
+    assert (run.exit_code, run.stderr.count("\n")) == (3, 1)
+    assert run.stderr.startswith(f"Unexpected error: {type(error).__name__}")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a POSIX shell")
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("--help", 0),
+        ("--help >&- 2>&- <&-", 0),
+        ("evaluate --nonsense 2>&1", 2),
+        ("describe - <&- 2>&-", 2),
+        ("score r.csv svd.parquet", 0),
+        ("score r.csv svd.parquet --json --require 'rmse<0' 2>&1", 1),
+    ],
+)
+def test_closed_pipes_and_streams_change_no_status(files, line, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = f"{shlex.quote(sys.executable)} -m fasteval {line}"
+    run = subprocess.run(command, shell=True, cwd=files, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (run.returncode, run.stderr) == (status, b"")
+
+
+@pytest.mark.parametrize("name", ["a=" + "b" * 300, "\udcff=\udcfe.csv"])
+def test_an_odd_path_gets_a_message(cli, files, name):
+    for words in ([name], ["svd.parquet", "--against", name]):
+        run = cli("score", "r.csv", *words)
+        assert (run.exit_code, run.stderr[:6]) == (2, "Error:")

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Callable
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 import typer
 
 import fasteval
 from fasteval.cli.options import OPTIONS
-from fasteval.cli.printing import printed
+from fasteval.cli.printing import printed, status_of
 
 app = typer.Typer(
     help="Score rating predictions fast, with every row accounted for. Try: fasteval demo",
@@ -37,26 +37,48 @@ def _command(options: str, **arguments: tuple[Any, Any]) -> Callable[[Callable[.
         inspect.Parameter(name, keyword, annotation=kind, default=how) for name, (kind, how) in arguments.items()
     ]
     for name in options.split():
-        kind, metavar, text, flag = OPTIONS[name]
+        kind, metavar, text, _ = OPTIONS[name]
         default = ... if name in _REQUIRED else None
-        how = typer.Option(
-            default, flag or "--" + name.replace("_", "-"), metavar=metavar, help=text, show_default=False
-        )
-        parameters.append(inspect.Parameter(name, keyword, annotation=kind | None, default=how))
+        how = typer.Option(default, _flag(name), metavar=metavar, help=text, show_default=False)
+        # Typer would keep only the last of two values, so it gathers them all.
+        gathered = list[kind] if _takes_one_value(name) else kind  # type: ignore[valid-type]
+        parameters.append(inspect.Parameter(name, keyword, annotation=gathered | None, default=how))
 
     def register(job: Callable[..., Any]) -> None:
-        def command(**values: Any) -> None:
-            given = {name: value for name, value in values.items() if value is not None and value != []}
-            if given.get("test_size", 0) > 1 and given["test_size"].is_integer():
-                given["test_size"] = int(given["test_size"])
+        def run(values: dict[str, Any]) -> int:
+            given = _given(values)
             as_json, as_markdown = given.pop("json", False), given.pop("markdown", False)
-            raise typer.Exit(printed(lambda: job(**given), as_json, as_markdown))
+            return printed(lambda: job(**given), as_json, as_markdown)
+
+        def command(**values: Any) -> None:
+            # Typer would turn some exceptions into status 1, so none may reach it.
+            raise typer.Exit(status_of(lambda: run(values)))
 
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         app.command(job.__name__, help=job.__doc__)(command)
 
     return register
+
+
+def _flag(name: str) -> str:
+    return OPTIONS[name].flag or "--" + name.replace("_", "-")
+
+
+def _takes_one_value(name: str) -> bool:
+    return name in OPTIONS and OPTIONS[name].kind is not bool and get_origin(OPTIONS[name].kind) is not list
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    """Turn what Typer parsed into the library's keywords."""
+    given = {name: value for name, value in values.items() if value is not None and value != []}
+    for name in filter(_takes_one_value, given):
+        if len(given[name]) > 1:
+            raise fasteval.UsageError(f"{_flag(name)} takes one value, but was given {len(given[name])} times.")
+        given[name] = given[name][0]
+    if given.get("test_size", 0) > 1 and given["test_size"].is_integer():
+        given["test_size"] = int(given["test_size"])
+    return given
 
 
 def _argument(kind: Any, metavar: str, text: str, default: Any = ...) -> tuple[Any, Any]:
@@ -83,7 +105,8 @@ def _named(files: list[str]) -> Any:
 
 def _is_named(file: str) -> bool:
     name, equals, _ = file.partition("=")
-    return bool(name and equals) and "/" not in name and not Path(file).exists()
+    # Path.exists would raise on a name that is too long.
+    return bool(name and equals) and "/" not in name and not os.path.exists(file)  # noqa: PTH110
 
 
 def _show_version(asked: bool) -> None:
@@ -118,7 +141,7 @@ def evaluate(**options: Any) -> Any:
 
 
 @_command(
-    f"train models missing on seed {_SCORES} report {_OUTPUT} prediction {_READING}",
+    f"train models missing on seed {_SCORES} report {_OUTPUT} prediction model_column {_READING}",
     truth=_TRUTH,
     predictions=_argument(list[str] | None, "PREDICTIONS", "A FILE or NAME=FILE for each model.", None),
 )
@@ -131,7 +154,7 @@ def score(truth: str, predictions: list[str] | None = None, **options: Any) -> A
 
 
 @_command(
-    f"k like gain train seed by require against tolerance report {_OUTPUT} score rank {_READING}",
+    f"k like gain train seed by require against tolerance report {_OUTPUT} score rank model_column {_READING}",
     truth=_TRUTH,
     recommendations=_argument(list[str], "RECOMMENDATIONS", "A FILE or NAME=FILE of user, item, and score or rank."),
 )

@@ -60,6 +60,9 @@ OPTIONS = {
     "rating": _column("rating"),
     "timestamp": _column("time"),
     "prediction": Option(list[str], "COLUMN", "A prediction column, by name or position. Repeat for several."),
+    "model_column": Option(
+        str, "COLUMN", "The column that names each row's model, where several are stacked in one table."
+    ),
     "score": _column("score (highest first)"),
     "rank": _column("rank (lowest first)"),
     "separator": Option(str, "MARK", "Between fields, such as ';', '::' or tab."),

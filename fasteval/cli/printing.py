@@ -15,23 +15,15 @@ from fasteval.errors import FastevalError, UsageError
 if TYPE_CHECKING:
     from fasteval.report.result import Report
 
-DONE, CONDITION_FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+DONE, CONDITION_FAILED, BAD_INPUT, UNEXPECTED, INTERRUPTED = 0, 1, 2, 3, 130
+_SIGNALLED = 128  # A signal's number is added to this.
 _QUIET_SECONDS = 1.0
 
 
-def printed(job: Callable[[], Report | None], as_json: bool, as_markdown: bool) -> int:
-    """Run the job, print what it found, and give the exit status."""
-    line = _ProgressLine()
+def status_of(work: Callable[[], int]) -> int:
+    """Give the status that the work returns or, if it raises anything, a message and a status other than 1."""
     try:
-        if as_json and as_markdown:
-            raise UsageError("Give --json or --markdown, not both.")
-        from fasteval.shards.spill import exit_on_terminate
-
-        try:
-            with exit_on_terminate(), progress.listening(line.show):
-                report = job()
-        finally:
-            line.clear()
+        return work()
     except FastevalError as error:
         _tell("Error", str(error))
         return BAD_INPUT
@@ -40,6 +32,29 @@ def printed(job: Callable[[], Report | None], as_json: bool, as_markdown: bool) 
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
+    except BaseException as error:  # Polars' panics are not Exceptions.
+        if isinstance(error, SystemExit) and isinstance(error.code, int) and error.code > _SIGNALLED:
+            return error.code
+        if isinstance(error, OSError) and error.filename is not None:
+            _tell("Error", f"{error.filename}: {error.strerror}.")
+            return BAD_INPUT
+        first_line = str(error).strip().partition("\n")[0][:300]
+        _tell("Unexpected error", f"{type(error).__name__}: {first_line}".removesuffix(": "))
+        return UNEXPECTED
+
+
+def printed(job: Callable[[], Report | None], as_json: bool, as_markdown: bool) -> int:
+    """Run the job, print what it found, and say by the status whether its conditions held."""
+    if as_json and as_markdown:
+        raise UsageError("Give --json or --markdown, not both.")
+    from fasteval.shards.spill import exit_on_terminate
+
+    line = _ProgressLine()
+    try:
+        with exit_on_terminate(), progress.listening(line.show):
+            report = job()
+    finally:
+        line.clear()
     return DONE if report is None else _print(report, as_json, as_markdown)
 
 
@@ -55,8 +70,6 @@ def _print(report: Report, as_json: bool, as_markdown: bool) -> int:
 
             show(document)
         sys.stdout.flush()
-    except BrokenPipeError:
-        pass  # The reader has had enough, as `head` does. A gate's status still counts.
     except OSError as error:
         _tell("Error", f"The results cannot be written: {error.strerror}.")
         return BAD_INPUT
