@@ -10,11 +10,13 @@ import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io import ids
+from fasteval.io.lookalikes import require_same_spelling, respelt
+from fasteval.io.read import Input
 from fasteval.io.table import shown
 from fasteval.kernels.match import match
 from fasteval.kernels.partition import Partition
 from fasteval.shards.shard import Shard, Shards
-from fasteval.shards.summary import Highest
+from fasteval.shards.summary import Highest, Totals
 
 _SAMPLE = 1000
 _EXAMPLES = 3
@@ -87,7 +89,7 @@ def examples(audit: Audit) -> str:
 
 
 def explain(shards: Shards, truth: str, name: str, table: str, audit: Audit) -> list[str]:
-    """Whether lost leading zeros or swapped columns account for the unmatched rows."""
+    """Say whether lost leading zeros or swapped columns account for the unmatched rows."""
     if audit.sample is None or not audit.extra:
         return []
     sample = audit.sample.frame.select("user", "item").unique()
@@ -124,6 +126,25 @@ def _lookalikes(truth: str, table: str, sample: pl.DataFrame, shard: Shard) -> d
         extra = offered.lazy().join(rated, on=["user", "item"], how="anti")
         found[cause] = extra.select("wanted_user", "wanted_item").unique().collect().rows()
     return found
+
+
+def require_same_ids(shards: Shards, inputs: Mapping[str, Input], titles: pl.Series | None = None) -> None:
+    """Stop where two inputs spell the same ids differently."""
+    for role in ("user", "item"):
+        tables = {
+            table: f"the {table} ({given.name})" for table, given in inputs.items() if role in shards.schemas[table]
+        }
+        held = {"--items": titles} if role == "item" and titles is not None and len(titles) else {}
+        is_text = any(shards.schemas[table][role] == pl.String for table in tables)
+        if len(tables) + len(held) < 2 or not (is_text or held):
+            continue
+        found = shards.reduce(partial(_distinct, list(tables), role))
+        held |= {tables[table]: totals.frame[role].cast(pl.String) for table, totals in found.items()}
+        require_same_spelling(role, respelt(pl.concat(list(held.values()))), held)
+
+
+def _distinct(tables: list[str], role: str, shard: Shard) -> dict[str, Totals]:
+    return {table: Totals(shard[table].select(role).unique(), role) for table in tables}
 
 
 def _item_codes(shard: Shard, on: Sequence[str]) -> Mapping[str, pl.Series]:

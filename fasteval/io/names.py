@@ -22,6 +22,7 @@ _TIERS = {
         "rui actual truth ytrue truerating actualrating groundtruth",
         "rating ratings rate overall stars bookrating starrating userrating reviewscore",
         "score label target relevance grade vote value y",
+        "clicked click isclick isclicked response relevant isrelevant rel liked purchased converted",
     ),
     "timestamp": (
         "timestamp unixreviewtime unixtime ts",
@@ -30,6 +31,7 @@ _TIERS = {
     ),
     "score": ("score scores prediction predicted predict pred est estimate predictedrating", "rating"),
     "rank": ("rank position ranking",),
+    "model": ("model algorithm algo modelname algorithmname recommender", "modelid modelversion method estimator"),
     "title": ("title movietitle booktitle itemtitle", "name titleeng originaltitle"),
 }
 _RANKS = {
@@ -61,12 +63,19 @@ def is_prediction(name: str) -> bool:
     return not is_bookkeeping(name) and any(map(_PREDICTION_WORD.fullmatch, [plain(name), *_words(name)]))
 
 
+def is_surely_prediction(name: str) -> bool:
+    """Tell whether the whole name says so. A `score`, or a `prediction_count`, could be something else."""
+    return name.startswith(PREDICTION) or (plain(name) != "score" and bool(_PREDICTION_WORD.fullmatch(plain(name))))
+
+
 def is_bookkeeping(name: str) -> bool:
     """An index, a fold, a copy of the truth, or something said about a prediction, such as its error."""
     if name.startswith(PREDICTION):
         return False
     words = _words(name)
-    is_about = len(words) > 1 and (words[-1] in _ABOUT or words[0] == "error" or not _TRUTH.isdisjoint(words))
+    is_about = len(words) > 1 and (
+        words[-1] in _ABOUT or words[0] in ("error", "is", "was") or not _TRUTH.isdisjoint(words)
+    )
     return is_about or bool(_BOOKKEEPING.fullmatch(plain(name)))
 
 

@@ -18,7 +18,7 @@ from fasteval.io import names
 from fasteval.io.checks import Checked, check, is_number
 from fasteval.io.formats import Opener, Partition
 from fasteval.io.frames import FRAME, DemoRatings
-from fasteval.io.request import KEPT, PREDICTION, ReadOptions, Request, validated
+from fasteval.io.request import KEPT, PREDICTION, WITNESS, ReadOptions, Request, validated
 from fasteval.io.roles import Roles
 from fasteval.io.sources import reading
 from fasteval.io.table import Batch, Table, Wanted, shown
@@ -40,6 +40,10 @@ class RowCounts:
     @property
     def read(self) -> int:
         return self.used + self.unrated + self.skipped
+
+
+def is_model(column: str) -> bool:
+    return column.startswith(PREDICTION) and column != WITNESS
 
 
 def each_of(source: Source) -> list[Source]:
@@ -65,6 +69,7 @@ class Input:
         self.notes: list[str] = []
         self.counts = RowCounts()
         self.files = 0
+        self.model_column: str | None = None  # where several models may be stacked
         if not (sources := each_of(source)):
             raise UsageError(f"No {request.role} were given.")
         self._tables = Opener(request, self.options, self.notes).tables(sources)
@@ -76,6 +81,9 @@ class Input:
                 roles = Roles(_with_partition(*first), request, self.options)
                 columns = roles.columns
                 self.notes += roles.notes
+                if roles.model_column is not None:
+                    self.model_column = KEPT + roles.model_column
+                    self.request = replace(request, keep_as_ids=(*request.keep_as_ids, roles.model_column))
         except BaseException:
             self.close()
             raise
@@ -132,8 +140,10 @@ class Input:
     def record(self) -> dict[str, Any]:
         """This input as a report describes it."""
         columns = {name: source for name, source in self.columns.items() if ":" not in name}
-        if predictions := [source for name, source in self.columns.items() if name.startswith(PREDICTION)]:
+        if predictions := [source for name, source in self.columns.items() if is_model(name)]:
             columns["prediction"] = ", ".join(predictions)
+        if self.model_column:
+            columns["model"] = self.columns[self.model_column]
         counts = {"read": self.counts.read, "unrated": self.counts.unrated, "skipped": self.counts.skipped}
         described = {"role": self.request.role, "name": self.name, "files": self.files, "format": self.format}
         return described | {"columns": columns} | counts

@@ -14,6 +14,8 @@ Column = str | int
 # Prefixes of the columns that `io` hands on beside user, item, rating and timestamp.
 PREDICTION = "prediction:"
 KEPT = "column:"
+# A column that is read only to confirm a guess: a copy of the truth, or the score beside a rank.
+WITNESS = "prediction:(witness)"
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
@@ -28,6 +30,7 @@ class ReadOptions(TypedDict, total=False):
     prediction: Column | Sequence[Column] | None
     score: Column | None
     rank: Column | None
+    model_column: Column | None
     separator: str | None
     encoding: str | None
     unrated: float | str | Sequence[float | str] | None
@@ -67,7 +70,9 @@ def validated(options: ReadOptions) -> ReadOptions:
     options = options.copy()
     if (separator := options.get("separator")) is not None:
         options["separator"] = separator = _SEPARATOR_NAMES.get(separator, separator)
-        if separator != "::" and (len(separator.encode()) != 1 or separator in '"\r\n' or separator.isalnum()):
+        if separator != "::" and (
+            len(separator) != 1 or not separator.isascii() or separator in '"\r\n' or separator.isalnum()
+        ):
             raise UsageError(f'--separator is one ASCII mark, "::", "tab" or "space", not "{separator}".')
     if encoding := options.get("encoding"):
         try:

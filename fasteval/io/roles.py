@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 from typing import NoReturn
 
 from fasteval.errors import InputError
 from fasteval.io import names
-from fasteval.io.request import KEPT, PREDICTION, Column, ReadOptions, Request, listed
-from fasteval.io.table import NUMBER, Table, shown
+from fasteval.io.positions import DENSE, has_ratings_last, is_dense, is_dense_despite, may_start_with_index
+from fasteval.io.request import KEPT, PREDICTION, WITNESS, Column, ReadOptions, Request, listed
+from fasteval.io.table import Table, shown
 
 _POSITIONS = ("user", "item", "rating", "timestamp")
-_DENSE = (
-    "It looks like a dense user-by-item matrix, which fasteval does not read: "
-    "reshape it to one row a rating (melt in pandas, unpivot in Polars)."
-)
 
 
 class Roles:
@@ -30,20 +26,31 @@ class Roles:
         # The user's own choices come first, so that no other role takes those columns by name.
         self._given = {role: found for role in (*_POSITIONS, "score", "rank") if (found := self._overrides(role))}
         self._predictions = self._overrides("prediction") if "prediction" in roles else []
+        self._given |= self._model_override() if "model" in roles else {}
         self._taken = [column for found in (*self._given.values(), self._predictions) for column in found]
+        self.model_column: str | None = None
         if repeated := [column for column in self._taken if self._taken.count(column) > 1]:
             raise InputError(f"{table.name}: the column {shown(repeated[0])} was given two roles.")
 
         for role in roles:
             if role == "prediction":
                 self.columns |= {PREDICTION + name.removeprefix(PREDICTION): name for name in self._find_predictions()}
+            elif role == "model":
+                self.model_column = self._find_models()
             elif role == "order":
                 self.columns |= self._find_order()
             elif (column := self._find(role)) is not None:
                 self.columns[role] = column
             elif role in request.required:
                 raise self._missing(role)
+        if {"user", "item"} <= set(self.columns) and is_dense_despite(
+            table, self.columns["user"], self.columns["item"]
+        ):
+            self._raise(f"has no columns of ids. {DENSE}")
+        self._add_witness()
         kept = {name: name for name in table.columns} if request.keep_all else {}
+        if self.model_column is not None:
+            kept[self.model_column] = self.model_column
         for name in request.keep:
             kept[name] = self._column(name) or self._raise(f"has no column {shown(name)}. {self._listing()}")
         self.columns |= {KEPT + name: column for name, column in kept.items()}
@@ -97,42 +104,63 @@ class Roles:
     def _by_position(self, role: str) -> str | None:
         table, request = self._table, self._request
         order = ("item", "title") if request.role == "items" else _POSITIONS
-        if request.role != "items" and (len(table.columns) > len(order) or self._is_dense()):
+        if request.role != "items" and (len(table.columns) > len(order) or is_dense(table)):
             if role in ("user", "item", "rating") and role in request.required:
                 self._raise(
                     f"has {len(table.columns)} columns and no header. Give their positions, "
-                    f"such as --user 1 --item 2 --rating 3. {_DENSE if self._is_dense() else ''}"
+                    f"such as --user 1 --item 2 --rating 3. {DENSE if is_dense(table) else ''}"
                 )
             return None
         if "prediction" in request.required and request.role == "truth":
             return None  # Nothing says which of several numbers is the truth.
-        free = [column for column in table.columns if column not in self._taken]
+        # Columns before the first one that the user placed are an index or the like.
+        ids_given = "user" in self._given and "item" in self._given
+        first = min(map(table.columns.index, self._taken)) if ids_given else 0
+        free = [column for column in table.columns[first:] if column not in self._taken]
         open_roles = [other for other in order if other not in self._given]
         found = dict(zip(open_roles, free, strict=False))
-        if role == "rating" and role in found and _largest(table, found[role]) > 100 >= 10 * _largest(table, free[-1]):
+        if role == "rating" and role in found and has_ratings_last(table, found[role], free[-1]):
             self._raise(
                 f"has no header, and its last column looks more like ratings than {found[role]} does. "
                 "Give the positions, such as --user 1 --item 2 --rating 4."
             )
+        if role == "user" and not self._given and may_start_with_index(table, free):
+            shifted = "--user 2 --item 3 --rating 4" if len(free) == 4 else "--user 2 --item 3"
+            self._raise(
+                f"has no header, and its first column could be an index. If it is, give {shifted}. "
+                "If it holds the users, give --user 1."
+            )
         return found.get(role)
 
-    def _is_dense(self) -> bool:
-        """Whether every column but a row label holds what look like ratings."""
-        table = self._table
-        cells = [
-            cell
-            for column in table.columns[table.has_header or len(table.columns) > 4 :]
-            for cell in table.cells(column)
-        ]
-        if not all(NUMBER.fullmatch(cell) and abs(float(cell.replace(",", "."))) <= 10 for cell in cells):
-            return False
-        if table.has_header or len(table.columns) > 4:
-            return len(table.columns) > (3 if cells else 5) and all(
-                table.is_numeric(c) or not table.cells(c) for c in table.columns[1:]
-            )
-        # Three or four columns: only when the would-be ids are plainly not ids.
-        pairs = list(zip(*(table.sample[column] for column in table.columns[:2]), strict=True))
-        return any(cell.endswith(".5") for pair in pairs for cell in pair) or len(pairs) > 2 * len(set(pairs)) + 20
+    def _model_override(self) -> dict[str, list[str]]:
+        wanted = self._options.get("model_column")
+        column = None if wanted is None else self._column(wanted)
+        return {} if column is None else {"model": [column]}
+
+    def _find_models(self) -> str | None:
+        """Find the column that names each row's model. One that the job uses in another way is not it."""
+        if "model" in self._given:
+            return self._given["model"][0]
+        if self._options.get("model_column") == "none" or not self._table.has_header:
+            return None
+        used = {*self.columns.values(), *map(self._column, self._request.keep)}
+        ranks = {name: names.rank_for("model", name) for name in self._table.columns if name not in used}
+        found = [name for tier in (0, 1) for name in ranks if ranks[name] == tier]
+        if len(found) > 1 and ranks[found[0]] == ranks[found[1]]:
+            self._raise(f"has {_joined(found)}, and either could name the models. Choose one with --model-column.")
+        return found[0] if found else None
+
+    def _add_witness(self) -> None:
+        """Also read the column that can show a guess to be wrong."""
+        chosen = [source for name, source in self.columns.items() if name.startswith(PREDICTION)]
+        if "rank" in self.columns and "rank" not in self._given:
+            beside = [name for name in self._others() if names.rank_for("score", name) == 0]
+        elif self._request.truth_name and not (self._predictions or all(map(names.is_surely_prediction, chosen))):
+            beside = [name for name in self._others() if names.rank_for("rating", name) == 1]
+        else:
+            beside = []
+        if beside:
+            self.columns[WITNESS] = beside[0]
 
     def _others(self) -> list[str]:
         """The numeric columns that are no id, time or index."""
@@ -220,12 +248,11 @@ class Roles:
 
     def _missing(self, role: str) -> InputError:
         table = self._table
-        dense = table.has_header and role != "prediction" and self._is_dense()
-        dense = dense and not any(names.roles_of(column) & {"item", "rating", "prediction"} for column in table.columns)
+        dense = table.has_header and role != "prediction" and is_dense(table)
         advice = 'Name one "title".' if role == "title" else f"Name it with --{role}."
         if len(table.columns) == 1:
             advice = "If the separator was not recognised, give --separator."
-        return InputError(f"{table.name} has no {role} column. {self._listing()} {_DENSE if dense else advice}")
+        return InputError(f"{table.name} has no {role} column. {self._listing()} {DENSE if dense else advice}")
 
     def _listing(self) -> str:
         columns = self._table.columns
@@ -237,8 +264,3 @@ class Roles:
 
 def _joined(columns: Sequence[str]) -> str:
     return " and ".join(shown(column.strip()) for column in columns[:6])
-
-
-def _largest(table: Table, column: str) -> float:
-    cells = (cell.replace(",", ".") for cell in table.cells(column))
-    return max((float(cell) if NUMBER.fullmatch(cell) else math.nan for cell in cells), default=math.nan)

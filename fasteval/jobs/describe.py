@@ -16,6 +16,7 @@ from fasteval.jobs.run import PathLike, Run, scale_record
 from fasteval.kernels.chunks import aligned
 from fasteval.kernels.match import match
 from fasteval.kernels.partition import Partition
+from fasteval.matching import require_same_ids
 from fasteval.report.result import Report
 from fasteval.scale import NOISE, RatingScale, ScaleLike
 from fasteval.shards.shard import Shard, Shards
@@ -45,6 +46,7 @@ def describe(
         request = Request("ratings", ("user", "item", "rating"), ("timestamp",), times="if possible")
         given = run.open("ratings", ratings, request)
         shards = run.load(36)
+        require_same_ids(shards, run.inputs, titles.table["item"])
         survey = Split.given(None, "ratings").survey(shards)
         levels, spread = survey.scale(scale), survey.spread()
         std_width = (spread.high - spread.low) / _STD_BINS or 1.0

@@ -20,6 +20,7 @@ from fasteval.jobs.fitting import Fits, columns_needed, has_own, working_bytes
 from fasteval.jobs.run import PathLike, Run, scale_record
 from fasteval.jobs.scoring import Predicted, Scores, Scoring
 from fasteval.jobs.slices import slicings
+from fasteval.matching import require_same_ids
 from fasteval.metrics.tally import Tally
 from fasteval.report.gates import Against, Gates
 from fasteval.report.result import Report
@@ -99,6 +100,7 @@ def evaluate(
         shards = run.load(
             row_bytes + round(test_bytes * share), numbered=test is None and rule.by_row_order, writes=saving
         )
+        require_same_ids(shards, run.inputs, titles.table["item"])
         collector = shards.collector() if saving else None
 
         if test is None:
@@ -119,7 +121,7 @@ def evaluate(
             if "timestamp" in given.columns and given.request.times != "as written":
                 rows = rows.cast({pl.selectors.by_name("timestamp", require_all=False): pl.Datetime("us")})
             with writing(save_predictions):
-                write_table(titles.beside(rows) if titles.is_given else rows, *saved)
+                write_table(titles.beside(rows) if titles.is_given else rows, *saved, prose=["title"])
 
         tested = survey.spread(range(sides.folds)).n
         document = run.document(
@@ -135,7 +137,8 @@ def evaluate(
                 f"Every test row is cold for {', '.join(cold)}. If that is a surprise, check that both sides write "
                 "their ids alike, with the same leading zeros."
             )
-        gates.apply(document, [document["best"]] if document["best"] else list(chosen))
+        own = [model["name"] for model in document["models"] if model["cold"] is None]
+        gates.apply(document, own or ([document["best"]] if document["best"] else list(chosen)))
         return run.finish(document)
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from fasteval.baselines.base import TrainingRows
 from fasteval.errors import InputError
 from fasteval.io import ids
+from fasteval.io.request import WITNESS
 from fasteval.io.table import shown
 from fasteval.jobs.comparison import best_of, compared, digests
 from fasteval.jobs.slices import Slicing
@@ -53,9 +54,11 @@ class Ranker:
         def grouped(table: str, values: Any) -> Partition:
             return Partition(users.columns[table], items.columns[table], values, ranges)
 
-        gains = rows["rating"].to_numpy() if self.gain == "rating" else np.ones(rows.height)
+        gains: Any = rows["rating"].to_numpy() if self.gain == "rating" else np.ones(rows.height)
         if self.like is not None:
             gains = np.where(rows["rating"].to_numpy() >= self.like - NOISE, gains, 0.0)
+        elif "rating" in rows:
+            gains = np.where(rows["rating"].to_numpy() > 0, gains, 0.0)
         truth = grouped("truth", gains)
         seen = grouped("train", None) if catalogue == "train" else Partition(_NO_CODES, _NO_CODES, None, ranges)
         known, relevant, codes = np.zeros(users.size, bool), np.zeros(users.size, bool), rows["user_code"].to_numpy()
@@ -79,7 +82,8 @@ class Ranker:
             counts = {field: getattr(result, field) for field in ("duplicate", "already_rated", "rated", "unrated")}
             lists[name] = {"rows": offered.rows, "missing": int((relevant & ~result.has_list).sum())} | counts
             lists[name]["strangers"] = strangers
-            ranks[table] = pl.Series(result.best_rank)
+            lists[name] |= _order_faults(shard[table]) | {"irrelevant": int((gains <= 0).sum())}
+            ranks[f"list {len(figures)}"] = pl.Series(result.best_rank)
             figures.append(result.figures.reshape(len(self.cutoffs) * len(METRICS), users.size).take(scored, axis=1))
             del offered, result
 
@@ -103,6 +107,19 @@ class Ranker:
         columns = [None, *(column for model in figures for column in model)]
         sums = np.column_stack([np.bincount(of_user[scored], column, len(keys)) for column in columns])
         return {keys[int(code)]: sums[code] for code in np.flatnonzero(sums[:, 0])}
+
+
+def _order_faults(rows: pl.DataFrame) -> dict[str, int]:
+    """Count the users whose ranks differ or are all the same, and the rows that a higher score follows."""
+    if "rank" not in rows:
+        return {"ordered": 0, "tied": 0, "contradicted": 0}
+    rank, score = pl.col("rank"), pl.col(WITNESS).fill_nan(None)
+    users = rows.group_by("user").agg(differs=rank.min() < rank.max(), several=pl.col("item").n_unique() > 1)
+    contradicted = 0
+    if WITNESS in rows:
+        ordered = rows.sort("user", rank, -score)
+        contradicted = ordered.select(((score.diff() > 0) & (pl.col("user") == pl.col("user").shift())).sum()).item()
+    return {"ordered": int(users["differs"].sum()), "tied": int(users["several"].sum()), "contradicted": contradicted}
 
 
 def is_reranking(counts: Mapping[str, int]) -> bool:

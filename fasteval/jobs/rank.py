@@ -6,8 +6,6 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Unpack
 
-import polars as pl
-
 from fasteval.errors import InputError, UsageError
 from fasteval.io.read import Source
 from fasteval.io.request import ReadOptions, Request, listed
@@ -16,7 +14,9 @@ from fasteval.jobs.comparison import fingerprint
 from fasteval.jobs.list_scoring import Ranker, is_reranking, list_figures
 from fasteval.jobs.run import PathLike, Run, named_sources
 from fasteval.jobs.slices import slicings
+from fasteval.jobs.stacked import Unstacked
 from fasteval.lists import require_count, require_seed
+from fasteval.matching import require_same_ids
 from fasteval.report.gates import Against, Gates
 from fasteval.report.result import Report
 
@@ -61,21 +61,35 @@ def rank(
         if not models:
             raise UsageError("Give at least one file of recommendations.")
         for name, _, source in files:
-            run.open(models[name], source, Request("recommendations", ("user", "item", "order")), name)
+            run.open(models[name], source, Request("recommendations", ("user", "item", "order"), ("model",)), name)
         if train is not None:
             run.open("train", train, Request("train", ("user", "item"), ("rating",)))
 
-        shards = run.load(12 + 8 * len(cutoffs))
+        loaded = run.load(12 + 8 * len(cutoffs))
+        require_same_ids(loaded, run.inputs)
+        shards = Unstacked(loaded, run.inputs)
+        for name, table in list(models.items()):
+            for model in shards.models.get(table, []):
+                models.pop(name, None)
+                models[f"{name}:{model}" if len(files) > 1 else model] = f"{table}/{model}"
         found = shards.reduce(Ranker(models, cutoffs, like, gain, require_seed(seed), slices))
+        rule = _relevance(given.columns.get("rating"), like)
         if not found.scored:
-            raise InputError(f"No user has a relevant item in {given.name}. Lower --like.")
+            raise InputError(f"No user has a relevant item in {given.name}. {rule}")
         for name, counts in found.lists.items():
             if counts["missing"] == found.scored:
                 raise InputError(
                     f"{name} has a list for none of the {found.scored:,} users. "
                     "Look for lost leading zeros, or for user and item swapped."
                 )
-            if is_reranking(counts) and like is None:
+            if counts["ordered"] == 0 < counts["tied"]:
+                raise InputError(f"{name} gives all of a user's items the same rank. Order them by a --score column.")
+            if counts["contradicted"]:
+                raise InputError(
+                    f"{name} ranks items above others that have a higher score. Say which column orders the lists, "
+                    "with --score (highest first) or --rank (lowest first)."
+                )
+            if is_reranking(counts) and like is None and counts["irrelevant"] * 100 <= given.counts.used:
                 raise InputError(
                     f"{name} lists only pairs that are in the truth, so any order would look perfect. "
                     "List unrated items too, or give --like 4 to score it as a reranking of rated items."
@@ -86,7 +100,6 @@ def rank(
             elif counts["missing"] and counts["strangers"]:
                 gap = f"{name} has no list for {counts['missing']:,} users, but lists {counts['strangers']:,} others."
                 run.notes.append(f"{gap} {doubt}")
-        run.notes += _leading_zeros(found.items.frame["item"])
 
         document = run.document(
             rows=run.rows(
@@ -95,20 +108,15 @@ def rank(
                 given.counts.used,
             ),
             fingerprint=fingerprint(found.digests),
+            relevance=rule,
             **list_figures(found, cutoffs, slices, train is not None),
         )
         gates.apply(document, list(models))
         return run.finish(document)
 
 
-def _leading_zeros(items: pl.Series) -> list[str]:
-    if items.dtype != pl.String:
-        return []
-    padded = items.filter(items.str.contains("^0.")).sort()
-    twins = padded.filter(padded.str.strip_chars_start("0").is_in(items.implode()))
-    if twins.is_empty():
-        return []
-    return [
-        f"{len(twins):,} items, such as {shown(twins[0])}, also occur without their leading zeros, and count as "
-        "different items. If one file has lost the zeros, read and write its ids as text."
-    ]
+def _relevance(column: str | None, like: float | None) -> str:
+    if column is None:
+        return "Every truth row is relevant, since the truth has no rating or label."
+    limit = "above 0" if like is None else f"at least {like:g}"
+    return f"A truth row is relevant when its {shown(column)} is {limit}."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import chain
 from operator import and_
 from typing import Unpack
@@ -13,14 +13,15 @@ from fasteval import matching
 from fasteval.baselines.specs import Models, named_models
 from fasteval.errors import InputError, UsageError
 from fasteval.io import names
-from fasteval.io.read import Input, Source
-from fasteval.io.request import KEPT, PREDICTION, ReadOptions, Request, listed
+from fasteval.io.read import Input, Source, is_model
+from fasteval.io.request import KEPT, PREDICTION, WITNESS, ReadOptions, Request, listed
 from fasteval.io.table import shown
 from fasteval.jobs.comparison import digests, fingerprint
 from fasteval.jobs.fitting import Fits, columns_needed, working_bytes
 from fasteval.jobs.run import PathLike, Run, named_sources, scale_record
 from fasteval.jobs.scoring import Predicted, Scores, Scoring
 from fasteval.jobs.slices import slicings
+from fasteval.jobs.stacked import Unstacked
 from fasteval.lists import require_seed
 from fasteval.matching import Audit, Supplied
 from fasteval.metrics.tally import Tally
@@ -82,7 +83,7 @@ def score(
         request = Request(
             "truth",
             (*required, "rating", *["prediction"] * inline),
-            (*optional, *["prediction"] * (not files and not inline)),
+            (*optional, *["prediction"] * (not files and not inline), *["model"] * (not files)),
             (*on_columns, *(column for one in slices for column in one.keeps)),
             keep_as_ids=on_columns,
             times="required" if "timestamp" in required else "if possible",
@@ -91,7 +92,9 @@ def score(
         for index, (name, chosen, source) in enumerate(files):
             roles = ("user", "item", *["timestamp"] * ("timestamp" in further), "prediction")
             truth_name = run.inputs["truth"].columns["rating"]
-            request = Request("predictions", roles, keep=on_columns, keep_as_ids=on_columns, truth_name=truth_name)
+            request = Request(
+                "predictions", roles, ("model",), keep=on_columns, keep_as_ids=on_columns, truth_name=truth_name
+            )
             given = run.open(f"predictions {index}", source, request, name)
             supplied |= _models_in(f"predictions {index}", given, (name, chosen), supplied)
         found = {names.plain(run.inputs[table].columns[column]) for table, column in supplied.values()}
@@ -107,10 +110,14 @@ def score(
                 Request("train", ("user", "item", "rating"), ("timestamp",), times="if possible"),
             )
 
-        shards = run.load(
+        loaded = run.load(
             18 + 4 * len(supplied) * (missing == "drop") + working_bytes(baselines) + 8 * (train is not None),
             shared=tuple(further),
         )
+        matching.require_same_ids(loaded, run.inputs, titles.table["item"])
+        shards = Unstacked(loaded, run.inputs)
+        supplied = _unstacked(supplied, shards, len(files) > 1)
+        _require_copies(shards, run.inputs, further)
         sides = Split.given(None if train is None else "train", "truth")
         survey = sides.survey(shards)
         scoring = Scoring(survey.scale(scale), like, average, slices, report is not None or items is not None)
@@ -119,7 +126,7 @@ def score(
         audits, scores, summed = shards.reduce(_Scorer(supplied, further, missing, fill, fits, scoring))
         run.notes += _judged(shards, supplied, audits, missing, fill)
 
-        joins = {name: audit.counts() for name, audit in audits.items() if files or audit.missing}
+        joins = {name: audit.counts() for name, audit in audits.items() if files or shards.models or audit.missing}
         document = run.document(
             rows=run.rows(["truth", "train"], survey.without(TEST).n, survey.spread([TEST]).n),
             scale=scale_record(scoring.scale),
@@ -176,7 +183,7 @@ def _models_in(
     table: str, given: Input, file: tuple[str, bool] | None, taken: Mapping[str, Supplied]
 ) -> dict[str, Supplied]:
     """A file's only model is named after the file. Several, and our own saved ones, after their columns."""
-    columns = {column: source for column, source in given.columns.items() if column.startswith(PREDICTION)}
+    columns = {column: source for column, source in given.columns.items() if is_model(column)}
     file_name, chosen = file or ("", False)
     models = {}
     for column, source in columns.items():
@@ -189,6 +196,40 @@ def _models_in(
             raise UsageError(f'Two models are called "{name}". Name them with NAME=FILE.')
         models[name] = Supplied(table, column)
     return models
+
+
+def _unstacked(supplied: Mapping[str, Supplied], shards: Unstacked, several_files: bool) -> dict[str, Supplied]:
+    models = {}
+    for name, (table, column) in supplied.items():
+        if table not in shards.models:
+            models[name] = Supplied(table, column)
+            continue
+        if not {"user", "item"} <= set(shards.schemas[table]):
+            raise InputError(
+                "Several models are stacked in this table, but it has no user and item to pair their rows by. "
+                "Add those columns, or give its column of models to --by."
+            )
+        alone = not several_files and len(supplied) == 1
+        for model in shards.models[table]:
+            models[model if alone else f"{name}:{model}"] = Supplied(f"{table}/{model}", column)
+    return models
+
+
+def _require_copies(shards: Unstacked, inputs: Mapping[str, Input], on: Sequence[str]) -> None:
+    """Stop where a column that was passed over as a copy of the truth is not one."""
+
+    def differing(table: str, shard: Shard) -> int:
+        ((_, values, _),) = matching.attach(shard, "truth", {table: Supplied(table, WITNESS)}, on)
+        ratings = shard["truth"]["rating"]
+        return int(((values - ratings).abs().fill_nan(0) > 1e-6 * ratings.abs()).sum())
+
+    for table, given in inputs.items():
+        parts = [f"{table}/{model}" for model in shards.models.get(table, [])] or [table]
+        if WITNESS in given.columns and any(shards.reduce(partial(differing, part)) for part in parts):
+            raise InputError(
+                f"{given.name}: {shown(given.columns[WITNESS])} is not a copy of the true ratings, so it could be the "
+                f"prediction as well as {shown(given.record()['columns']['prediction'])}. Choose with --prediction."
+            )
 
 
 def _judged(

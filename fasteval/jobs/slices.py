@@ -16,7 +16,6 @@ from fasteval.io import ids
 from fasteval.io.request import KEPT
 from fasteval.scale import RatingScale
 from fasteval.shards.shard import Shard
-from fasteval.stats import stats_by
 
 MAX_SLICES = 10_000
 BY_TRAINING = {"user-activity": "user", "item-popularity": "item"}
@@ -49,7 +48,7 @@ class Slicing:
         """A key for each row, which `name` turns into words."""
         if self.by in BY_TRAINING:
             key = "item" if self.by == "item-popularity" else "user_code"
-            counts = items.lazy() if items is not None and key == "item" else stats_by(training.lazy(shard, key), key)
+            counts = items.lazy() if items is not None and key == "item" else _counts(shard, training)
             joined = rows.lazy().select(key).join(counts.select(key, "n"), on=key, how="left", maintain_order="left")
             reached = [(pl.col("n").fill_null(0) >= edge).cast(pl.Int32) for edge in _COUNT_EDGES]
             return joined.select(pl.sum_horizontal(reached)).collect().to_series()
@@ -59,7 +58,7 @@ class Slicing:
             time = pl.col("timestamp").cast(pl.Datetime("us")).dt
             return rows.lazy().select(time.year() * 12 + time.month() - 1).collect().to_series()
         column = rows[KEPT + self.keeps[0]]
-        if column.dtype.is_nested():
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
             raise UsageError(f"--by {self.by}: that column holds {column.dtype}, which cannot name a slice.")
         column = column.dt.to_string("polars") if column.dtype == pl.Duration else column
         return column.cast(pl.String).str.strip_chars().fill_null("")
@@ -92,6 +91,10 @@ def slicings(by: Sequence[str], has_training: bool) -> list[Slicing]:
         if name in BY_TRAINING and not has_training:
             raise UsageError(f"--by {name} counts training rows, so it needs --train.")
     return [Slicing(name) for name in dict.fromkeys(by)]
+
+
+def _counts(shard: Shard, training: TrainingRows) -> pl.LazyFrame:
+    return training.lazy(shard, "user_code").group_by("user_code").agg(n=pl.len())
 
 
 def _natural(key: Any) -> tuple[float, str]:

@@ -107,12 +107,6 @@ def test_models_are_compared_and_gated():
     assert [check.passed for check in report.checks] == [False, True]
 
 
-def test_ids_that_lost_their_zeros_are_pointed_out():
-    assert "leading zeros" in fe.rank(TRUTH.assign(item=["02", "04", "09"]), LIST).notes[0]
-    with pytest.raises(fe.InputError, match="none of the 1 users"):
-        fe.rank(TRUTH.assign(user="01"), LIST)
-
-
 def test_a_stray_pair_does_not_hide_a_file_of_test_pairs():
     truth = reference.ratings()
     with pytest.raises(fe.InputError, match="--like"):

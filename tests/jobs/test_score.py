@@ -116,7 +116,8 @@ def test_lost_zeros_and_swapped_columns_are_named(engine, missing):
     ],
 )
 def test_which_column_is_the_model(tmp_path, columns, models):
-    GOOD[["user", "item"]].assign(**dict.fromkeys(columns.split(","), 3.25)).to_csv(tmp_path / "file.csv", index=False)
+    copies = dict.fromkeys(columns.split(","), TRUTH.rating)
+    GOOD[["user", "item"]].assign(**copies).to_csv(tmp_path / "file.csv", index=False)
     if isinstance(models, str):
         with pytest.raises(fe.InputError, match=models):
             fe.score(TRUTH, tmp_path / "file.csv")

@@ -1,0 +1,78 @@
+"""Judges from a table's first rows whether columns taken by position can be what they are taken for."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+
+from fasteval.io import names
+from fasteval.io.table import NUMBER, Table
+
+DENSE = (
+    "It looks like a dense user-by-item matrix, which fasteval does not read: "
+    "reshape it to one row a rating (melt in pandas, unpivot in Polars)."
+)
+_HIGHEST_RATING = 100
+_ENOUGH_ROWS = 5
+
+
+def is_dense(table: Table) -> bool:
+    """Tell whether every column but a row label holds what look like ratings."""
+    is_labelled = table.has_header or len(table.columns) > 4
+    if table.has_header and any(names.roles_of(name) & {"item", "rating", "prediction"} for name in table.columns):
+        return False
+    cells = [cell for column in table.columns[1 if is_labelled else 0 :] for cell in table.cells(column)]
+    if not all(abs(_number(cell)) <= 10 for cell in cells):
+        return False
+    if is_labelled:
+        numeric = all(table.is_numeric(column) or not table.cells(column) for column in table.columns[1:])
+        return numeric and len(table.columns) > (3 if cells else 5)
+    # Three or four columns are a matrix only when the would-be ids are plainly not ids.
+    pairs = _pairs(table, *table.columns[:2]) if len(table.columns) > 2 else []
+    return _has_halves(pairs) or len(pairs) > 2 * len(set(pairs)) + 20
+
+
+def is_dense_despite(table: Table, user: str, item: str) -> bool:
+    """Tell whether a table is a matrix even though the user named its id columns.
+
+    A long table of a few small ids has each pair once, and either repeats its users or is in order of item.
+    """
+    if not (is_dense(table) and table.sample):
+        return False
+    pairs = _pairs(table, user, item)
+    users, items = [pair[0] for pair in pairs], [_number(pair[1]) for pair in pairs]
+    is_long = len(set(pairs)) == len(pairs) and (len(set(users)) < len(users) or items == sorted(items))
+    return _has_halves(pairs) or not is_long
+
+
+def may_start_with_index(table: Table, columns: list[str]) -> bool:
+    """Tell whether these headerless columns fit an index, a user, an item and so on at least as well."""
+    first = table.cells(columns[0])
+    if len(first) < _ENOUGH_ROWS or len(set(first)) < len(first) or not table.is_integer(columns[0]):
+        return False
+    if len(columns) == 4:
+        return largest(table, columns[3]) <= _HIGHEST_RATING
+    counts_rows = all(int(after) == int(before) + 1 for before, after in pairwise(first))
+    repeats = sum(before == after for before, after in pairwise(table.cells(columns[1])))
+    return len(columns) == 3 and counts_rows and 2 * repeats > len(first) and largest(table, columns[2]) > 10
+
+
+def has_ratings_last(table: Table, taken: str, last: str) -> bool:
+    """Tell whether the last column looks far more like ratings than the one that would be taken."""
+    return largest(table, taken) > _HIGHEST_RATING and largest(table, last) <= 10
+
+
+def largest(table: Table, column: str) -> float:
+    return max(map(_number, table.cells(column)), default=math.nan)
+
+
+def _number(cell: str) -> float:
+    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else math.nan
+
+
+def _pairs(table: Table, first: str, second: str) -> list[tuple[str, str]]:
+    return list(zip(table.sample.get(first, ()), table.sample.get(second, ()), strict=False))
+
+
+def _has_halves(pairs: list[tuple[str, str]]) -> bool:
+    return any(cell.endswith(".5") for pair in pairs for cell in pair)
