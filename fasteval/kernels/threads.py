@@ -1,12 +1,13 @@
-"""Runs kernels side by side. A pool lives for one call, so forks and nested calls are safe."""
+"""Runs work side by side. A pool lives for one run or one call, so forks are safe."""
 
 from __future__ import annotations
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +15,54 @@ from numpy.typing import NDArray
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_thread = threading.local()
+
 
 def thread_count() -> int:
-    """The usable cores, or `POLARS_MAX_THREADS`, so that one setting limits both engines."""
+    """Count the usable cores, or take `POLARS_MAX_THREADS`, so that one setting limits both engines."""
     if (limit := os.environ.get("POLARS_MAX_THREADS", "")).isdecimal():
         return max(1, int(limit))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Pool:
+    """Worker threads. Work that a worker starts with `parallel` stays on that worker."""
+
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self._executor = ThreadPoolExecutor(workers, "fasteval", initializer=_become_worker)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._executor.shutdown(cancel_futures=True)
+
+    def submit(self, task: Callable[[], Result]) -> Future[Result]:
+        return self._executor.submit(task)
+
+    def ordered(self, tasks: Iterable[Callable[[], Result]]) -> Generator[Result, None, None]:
+        """Yield the results in order, with few enough tasks under way that memory stays bounded."""
+        pending: deque[Future[Result]] = deque()
+        try:
+            for task in tasks:
+                pending.append(self.submit(task))
+                if len(pending) > self.workers:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            for future in pending:
+                future.cancel()
+
+
+def _become_worker() -> None:
+    _thread.is_worker = True
+
+
+def spare_threads() -> int:
+    """Count the threads that a call may use: on a worker, whose pool keeps the cores busy, only its own."""
+    return 1 if getattr(_thread, "is_worker", False) else thread_count()
 
 
 def spans(length: int, size: int) -> list[slice]:
@@ -27,26 +70,17 @@ def spans(length: int, size: int) -> list[slice]:
 
 
 def parallel(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """The results of all tasks, in order."""
-    if len(tasks) <= 1 or thread_count() == 1:
+    """Give the results of all tasks, in order."""
+    if len(tasks) <= 1 or spare_threads() == 1:
         return [function(task) for task in tasks]
-    with ThreadPoolExecutor(min(thread_count(), len(tasks))) as pool:
-        return list(pool.map(function, tasks))
+    with ThreadPoolExecutor(min(thread_count(), len(tasks)), initializer=_become_worker) as executor:
+        return list(executor.map(function, tasks))
 
 
 def pipeline(tasks: Iterable[Callable[[], Result]], workers: int) -> Generator[Result, None, None]:
-    """The results in order, with few enough tasks under way that memory stays bounded."""
-    pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(workers)
-    try:
-        for task in tasks:
-            pending.append(pool.submit(task))
-            if len(pending) > workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    """Yield the results in order, from a pool of their own."""
+    with Pool(workers) as pool:
+        yield from pool.ordered(tasks)
 
 
 def balanced(starts: NDArray[np.int64]) -> list[int]:

@@ -1,0 +1,46 @@
+"""Every figure that models are compared by. The report's document, its gates and its views all follow this table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One figure.
+
+    `of` works it out: an error metric from a `Tally`, and a list metric, for each user, from the `Hits` at a cut-off.
+    """
+
+    key: str
+    title: str
+    of: Callable[[Any], Any]
+    higher_is_better: bool = True
+    bounds: tuple[float, float] = (0.0, 1.0)
+
+
+ERROR_METRICS = (
+    Metric("rmse", "RMSE", lambda tally: tally.rmse, False, (0.0, math.inf)),
+    Metric("mse", "MSE", lambda tally: tally.mse, False, (0.0, math.inf)),
+    Metric("mae", "MAE", lambda tally: tally.mae, False, (0.0, math.inf)),
+    Metric("r2", "R²", lambda tally: tally.r2, True, (-math.inf, 1.0)),
+    Metric("mean_error", "mean error", lambda tally: tally.mean_error, False, (-math.inf, math.inf)),
+)
+
+LIST_METRICS = (
+    Metric("precision", "precision", lambda hits: hits.count / hits.cutoff),
+    Metric("recall", "recall", lambda hits: hits.count / hits.relevant),
+    Metric("ndcg", "NDCG", lambda hits: hits.total(hits.gain * hits.discount) / hits.best_gain),
+    Metric("map", "MAP", lambda hits: hits.total(hits.nth / hits.rank) / hits.relevant),
+    Metric("mrr", "MRR", lambda hits: hits.total((hits.nth == 1) / hits.rank)),
+    Metric("hit", "hit rate", lambda hits: hits.count.clip(0, 1)),
+)
+
+
+def metric(key: str) -> Metric:
+    """Find the metric behind a figure's key, such as `rmse` or `ndcg@10`."""
+    name, at, _ = key.partition("@")
+    return next(entry for entry in (LIST_METRICS if at else ERROR_METRICS) if entry.key == name)
