@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import re
 from collections.abc import Callable, Iterator
@@ -15,11 +16,12 @@ import polars as pl
 from fasteval.errors import InputError
 from fasteval.io.layout import SAMPLE_LINES, SEPARATORS, Layout, choose_separator, find_layout
 from fasteval.io.request import ReadOptions
-from fasteval.io.table import NUMBER, Batch, Table, Wanted, shown
+from fasteval.io.table import NUMBER, Batch, Table, Wanted, filled_cells, mostly_numbers, shown
 from fasteval.io.text import Text
 from fasteval.kernels.census import Census, Found, take_census
 
 _UNIT_SEPARATOR = b"\x1f"
+_LINES_BEYOND_CHANCE = 5  # Prose does not have just a row's number of commas on so many lines running.
 
 
 def open_delimited(text: Text, options: ReadOptions, insist: bool, like: Table | None) -> Table:
@@ -91,14 +93,27 @@ class Reader:
         return block
 
     def _refuse_swallowed_rows(self, block: Block) -> None:
-        """Two stray quotes can pair up into a well-formed field, whose lines then look like the table's rows."""
-        mark = re.escape(block.separator * block.spread)
-        numeric = [bool(cells) and all(map(NUMBER.fullmatch, cells)) for cells in self.layout.sample.values()]
-        fields = (rb" ?[-+]?[\d.,]+" if is_number else rb"[^%s\n]*" % mark for is_number in numeric)
-        row = re.compile(mark.join(fields).replace(b".,", b"." if self.separator == "," else b".,") + rb"\r?\n")
-        for end in block.census.inner_ends.tolist() if any(numeric) else ():
-            if row.match(block.data, end + 1):
-                raise self._open_quote(block.first_line + block.data.count(b"\n", 0, block.data.rfind(b'"', 0, end)))
+        """Refuse a quoted field whose lines look like rows, since two stray quotes pair up into a well-formed field.
+
+        Such lines have as many fields as a row. They also have numbers where the table does, or come in a long run.
+        """
+        data, separator, width = block.data, block.separator * block.spread, len(self.layout.columns)
+        numeric = [position for position, cells in enumerate(self.layout.sample.values()) if mostly_numbers(cells)]
+        beyond_chance = 1 if self.separator == "\t" else _LINES_BEYOND_CHANCE
+        line_end = opening_end = -1
+        opens_as_row, full_lines = False, 0
+        for inner_end in block.census.inner_ends.tolist():
+            if inner_end != line_end:  # This is the first line of another record.
+                opening_end, full_lines = inner_end, 0
+                opens_as_row = data.count(separator, data.rfind(b"\n", 0, inner_end) + 1, inner_end) >= width - 1
+            line_end = data.index(b"\n", inner_end + 1)
+            fields = data[inner_end + 1 : line_end].split(separator)
+            full_lines = full_lines + 1 if opens_as_row and len(fields) == width else 0
+            if full_lines >= beyond_chance or (full_lines and _are_numbers([fields[position] for position in numeric])):
+                raise self._open_quote(
+                    block.first_line + data.count(b"\n", 0, opening_end),
+                    "If those lines really are one value, save the table as Parquet or JSON Lines.",
+                )
 
     def _tidied(self, block: Block) -> Block:
         """The same records in the one dialect that both parsers read."""
@@ -115,10 +130,10 @@ class Reader:
                 data, census = doubled, again
         return Block(data, separator, census, block.first_line)
 
-    def _open_quote(self, line: int) -> InputError:
+    def _open_quote(self, line: int, other_remedy: str = "") -> InputError:
         return InputError(
             f"{self.text.name}, line {line}: a field opens with a quote that is not closed, "
-            "so it would swallow the rows after it. Close or remove that quote."
+            f"so it would swallow the rows after it. Close or remove that quote. {other_remedy}".strip()
         )
 
     def read(self, block: Block, wanted: Wanted) -> Batch:
@@ -146,7 +161,7 @@ class Reader:
         schema = {str(field): kinds[chosen[field]] if field in chosen else pl.String for field in fields}
         frame = (
             pl.scan_csv(
-                block.data,
+                _marked_as_text(block.data),
                 has_header=False,
                 separator=block.separator.decode(),
                 quote_char='"' if block.census.found & Found.QUOTED else None,
@@ -212,6 +227,20 @@ class Reader:
 class _Dialect:
     header: bytes
     reader: Reader
+
+
+def _are_numbers(fields: list[bytes]) -> bool:
+    """Tell whether these could be a row's numbers: each is one or is missing, and not all are empty."""
+    cells = [field.decode(errors="replace").strip() for field in fields]
+    return any(cells) and all(map(NUMBER.fullmatch, filled_cells(cells)))
+
+
+def _marked_as_text(data: bytes) -> bytes:
+    """Put a byte order mark first, or Polars would inflate text that starts as compressed data does, such as `x^`.
+
+    No compressed format starts with a digit, so the usual block is spared the copy.
+    """
+    return data if data[:1].isdigit() else codecs.BOM_UTF8 + data
 
 
 def unix_lines(data: bytes) -> bytes:

@@ -24,7 +24,7 @@ def open_frame(name: str, form: str, frame: pl.DataFrame | pl.LazyFrame, unit: s
     def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
         chosen, start = frame.select(pl.selectors.by_name(list(wanted))), first
         for piece in _pieces(chosen):
-            yield partial(Batch, piece, partial(_place, name, unit, start))
+            yield partial(Batch, _without_sorted_flags(piece), partial(_place, name, unit, start))
             start += piece.height
 
     return Table(
@@ -110,6 +110,16 @@ def _pieces(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
     if isinstance(frame, pl.LazyFrame):
         return frame.collect_batches(chunk_size=BATCH_ROWS)
     return frame.iter_slices(BATCH_ROWS)
+
+
+def _without_sorted_flags(frame: pl.DataFrame) -> pl.DataFrame:
+    """Drop every claim that a column is sorted, which a stale Parquet footer or `set_sorted` can make falsely.
+
+    Polars trusts the claim in `min`, `max` and `group_by`. Arrow's stream shares the buffers but has no place for it.
+    """
+    flagged = [name for name, flags in frame.flags.items() if flags["SORTED_ASC"] or flags["SORTED_DESC"]]
+    columns = [frame[name] for name in flagged if frame[name].dtype != pl.Object]  # Arrow has no type for objects.
+    return frame.with_columns(pl.scan_arrow_c_stream(pl.DataFrame(columns)).collect()) if columns else frame
 
 
 def _place(name: str, unit: str, start: int, row: int) -> str:

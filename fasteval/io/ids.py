@@ -38,18 +38,26 @@ def canonical(ids: pl.Series) -> pl.Series:
         ids = ids.fill_nan(None)
         whole = ids.cast(pl.Int64, strict=False)
         ids = whole if whole.null_count() == ids.null_count() and (whole == ids).all() else ids
-    if not ids.dtype.is_integer():
+    if not ids.dtype.is_integer() or ids.dtype in (pl.Int128, pl.UInt128):  # NumPy has no integers so wide.
         ids = ids.cast(pl.String).str.strip_chars()
         if ids.str.contains(".0", literal=True).any():
             ids = ids.str.replace(r"^(0|-?[1-9][0-9]*)\.0+$", "${1}")
         ids = integers_if_exact(ids.replace("", None) if (ids == "").any() else ids)
     if ids.dtype == pl.String:
         return ids
-    low, high = ids.min() or 0, ids.max() or 0
+    low, high = _extremes(ids)
     for kind, limits in ((pl.Int32, _INT32), (pl.Int64, _INT64)):
-        if limits.min <= low and high <= limits.max:  # type: ignore[operator]
+        if limits.min <= low and high <= limits.max:
             return ids.cast(kind, wrap_numerical=True)
     return ids.cast(pl.String)
+
+
+def _extremes(integers: pl.Series) -> tuple[int, int]:
+    """Find the least and the greatest by looking at every value. Polars' own `min` and `max` trust a sorted flag."""
+    chunks = [chunk.to_numpy() for chunk in integers.drop_nulls().get_chunks() if len(chunk)]
+    low = min((int(chunk.min()) for chunk in chunks), default=0)
+    high = max((int(chunk.max()) for chunk in chunks), default=0)
+    return low, high
 
 
 def integers_if_exact(text: pl.Series) -> pl.Series:
@@ -133,8 +141,8 @@ def encode(columns: Mapping[str, pl.Series], *, sparse: bool = False) -> Codes:
     """
     joined = pl.concat(list(columns.values()))
     if joined.dtype == pl.Int32 and not sparse:
-        high = int(joined.max() or 0)  # type: ignore[arg-type]
-        if high < max(_SMALL_TABLE, len(joined) // 2) and (joined.min() or 0) >= 0:  # type: ignore[operator]
+        low, high = _extremes(joined)
+        if low >= 0 and high < max(_SMALL_TABLE, len(joined) // 2):
             return Codes(columns, pl.int_range(high + 1, dtype=pl.Int32, eager=True), are_ids=True)
     seed = 0
     while (found := _numbered(joined, seed)) is None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import count, islice
 from typing import Any
 
@@ -15,70 +15,87 @@ import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io.frames import open_frame
+from fasteval.io.json_keys import Keys, Record, cell, keys_of
 from fasteval.io.layout import SAMPLE_LINES
-from fasteval.io.table import Batch, Table, Wanted
+from fasteval.io.table import Batch, Table, Wanted, check_width
 from fasteval.io.text import Text
 
 _SAMPLE_RECORDS = 1000
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[]*")
 
-Record = dict[str, Any]
-
 
 def open_json(text: Text) -> Table:
     if text.head.lstrip().startswith(b"["):
-        form, tasks = "JSON", partial(_array_tasks, text)
+        form, read = "JSON", _array_tasks
         records = list(islice(_first_objects(text.head), _SAMPLE_RECORDS)) or _array(text, text.whole())
     else:
-        form, tasks = "JSON Lines", partial(_line_tasks, text)
+        form, read = "JSON Lines", _line_tasks
         lines = enumerate(text.first_lines(_SAMPLE_RECORDS), 1)
         records = [_record(text, line, number) for number, line in lines if line.strip()]
-    keys = _keys(records)
-    sample = {key: [_cell(record.get(key)) or "" for record in records[:SAMPLE_LINES]] for key in keys}
+    columns = keys_of(records)
+    check_width(text.name, len(columns))
+    sample = {key: [cell(record.get(key)) or "" for record in records[:SAMPLE_LINES]] for key in columns}
     strings = frozenset(key for record in records for key, value in record.items() if isinstance(value, str))
-    return Table(text.name, form, keys, partial(tasks, False), sample, all_tasks=partial(tasks, True), verbatim=strings)
+    tasks = partial(read, text, Keys(text.name, records))
+    return Table(
+        text.name, form, columns, partial(tasks, False), sample, all_tasks=partial(tasks, True), verbatim=strings
+    )
 
 
-def _array_tasks(text: Text, every_key: bool, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+def _array_tasks(text: Text, keys: Keys, every_key: bool, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
     data = text.whole()
+    records = cache(partial(_array, text, data))
+    if every_key:
+        keys.check_growth(data)
     # Unlike Polars' reader of lines, its reader of arrays would cut the id 7.5 down to 7.
     wanted = {key: pl.String if kind == pl.Int64 else kind for key, kind in wanted.items()}
-    frame = _parsed(partial(pl.read_json, data), partial(_array, text, data), wanted, every_key)
+    frame = _parsed(partial(pl.read_json, data), records, wanted, every_key)
+    whole = Batch(frame, lambda row: f"{text.name}, object {row + 1}")
+    keys.check_spellings(whole, wanted, lambda rows: (records()[row] for row in rows))
     return open_frame(text.name, "", frame, "object").tasks(frame.schema)  # type: ignore[arg-type]
 
 
-def _line_tasks(text: Text, every_key: bool, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
+def _line_tasks(text: Text, keys: Keys, every_key: bool, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
     line = 1
     for block in text.blocks():
         if block.find(b"\n") in (-1, len(block) - 1):
             block = block.replace(b"\r", b"\n")
         lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # bytes.count holds the GIL.
-        yield partial(_read_lines, text, block, line, lines, wanted, every_key)
+        yield partial(_read_lines, text, keys, block, line, lines, wanted, every_key)
         line += lines
 
 
-def _read_lines(text: Text, block: bytes, first: int, lines: int, wanted: Wanted, every_key: bool) -> Batch:
+def _read_lines(text: Text, keys: Keys, block: bytes, first: int, lines: int, wanted: Wanted, every_key: bool) -> Batch:
     def numbered() -> list[tuple[bytes, int]]:
         return [(line, number) for line, number in zip(block.split(b"\n"), count(first)) if line.strip()]
 
     def records() -> list[Record]:
         return [_record(text, *line) for line in numbered()]
 
+    def records_at(rows: Iterable[int]) -> Iterator[Record]:
+        filled = numbered()
+        return (_record(text, *filled[row]) for row in rows)
+
+    if every_key:
+        keys.check_growth(block)
     frame = _parsed(partial(pl.read_ndjson, block), records, wanted, every_key)
-    return Batch(frame, lambda row: f"{text.name}, line {numbered()[row][1]}", lines - frame.height)
+    batch = Batch(frame, lambda row: f"{text.name}, line {numbered()[row][1]}", lines - frame.height)
+    keys.check_spellings(batch, wanted, records_at)
+    return batch
 
 
 def _parsed(
     read: Callable[..., pl.DataFrame], records: Callable[[], list[Record]], wanted: Wanted, every_key: bool
 ) -> pl.DataFrame:
     for schema in (wanted, dict.fromkeys(wanted, pl.String)):
-        with contextlib.suppress(pl.exceptions.PolarsError):
+        # The OSError is for a line that starts as compressed data does, which Polars tries to inflate.
+        with contextlib.suppress(pl.exceptions.PolarsError, OSError):
             frame = read(schema_overrides=schema, infer_schema_length=None) if every_key else read(schema=schema)
             return frame.with_columns(pl.lit(None, pl.String).alias(key) for key in wanted if key not in frame)
     # Python's reader names the line at fault, and takes the NaN that Python's writer leaves.
     found = records()
-    keys = dict.fromkeys([*wanted, *_keys(found * every_key)])
-    return pl.DataFrame([pl.Series(key, [_cell(record.get(key)) for record in found], pl.String) for key in keys])
+    keys = dict.fromkeys([*wanted, *keys_of(found)] if every_key else wanted)
+    return pl.DataFrame([pl.Series(key, [cell(record.get(key)) for record in found], pl.String) for key in keys])
 
 
 def _first_objects(head: bytes) -> Iterator[Record]:
@@ -112,11 +129,3 @@ def _loaded(text: Text, data: bytes, first_line: int) -> Any:
             f"{text.name}, line {first_line + error.lineno - 1}: not valid JSON ({reason}). "
             "The file must be an array of objects, or have one object a line."
         ) from None
-
-
-def _keys(records: list[Record]) -> list[str]:
-    return list({key: None for record in records for key in record})
-
-
-def _cell(value: Any) -> str | None:
-    return value if value is None or isinstance(value, str) else json.dumps(value)

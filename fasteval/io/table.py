@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -12,7 +12,8 @@ from fasteval.errors import InputError, LimitError
 
 MAX_COLUMNS = 10_000
 MISSING_WORDS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "\\n")
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+# The quantifiers are possessive, since backtracking through a long run of digits takes quadratic time.
+NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?", re.ASCII)
 
 # The columns to read, each with a type to try first. A reader may give text instead.
 Wanted = Mapping[str, type[pl.DataType]]
@@ -58,16 +59,25 @@ class Table:
         check_width(self.name, len(self.columns))
 
     def cells(self, column: str) -> list[str]:
-        return [cell.strip() for cell in self.sample.get(column, ()) if cell.strip().lower() not in MISSING_WORDS]
+        return filled_cells(self.sample.get(column, ()))
 
     def is_numeric(self, column: str) -> bool:
         cells = self.cells(column)
-        # Most, not all: one bad cell is a fault to report, not a reason to pass over the column.
-        most = 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
-        return column in self.numeric or most or (column in self.sample and not cells)
+        return column in self.numeric or mostly_numbers(cells) or (column in self.sample and not cells)
 
     def is_integer(self, column: str) -> bool:
         return all(re.fullmatch(r"0|-?[1-9][0-9]{0,18}", cell) for cell in self.sample.get(column, ["?"]))
+
+
+def filled_cells(cells: Iterable[str]) -> list[str]:
+    """Strip the cells, and leave out those that are empty or say that a value is missing."""
+    return [cell.strip() for cell in cells if cell.strip().lower() not in MISSING_WORDS]
+
+
+def mostly_numbers(cells: Iterable[str]) -> bool:
+    """Tell a column of numbers. One bad cell is a fault to report, not a reason to pass over the column."""
+    filled = filled_cells(cells)
+    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
 
 
 def check_width(name: str, columns: int) -> None:

@@ -36,7 +36,10 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = 1_000_000
 _EARLIEST, _LATEST = -30_610_224_000 * _SECOND, 9_000_000_000 * _SECOND  # The years 1000 and 2255.
 _MAX_HELD_ROWS = 10_000_000
-_REMEDY = "Give the spelling with --date-format, such as '%d/%m/%Y', or another column with --timestamp."
+_REMEDY = (
+    "Mend the row, give the spelling with --date-format (such as '%d/%m/%Y', or %s for Unix times), "
+    "or name another column with --timestamp."
+)
 
 
 def with_times(
@@ -112,8 +115,11 @@ def _readings(batch: Batch, days: tuple[str, ...], units: list[str], exact: bool
         column = column.dt.epoch("us")
     elif column.dtype.is_numeric() and not exact:
         column = _from_numbers(column, units)
-    elif column.dtype.is_nested():
-        raise InputError(f"{batch.place(0)}: the times are {column.dtype}. {_REMEDY}")
+    elif not (column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null)):
+        raise InputError(
+            f"{batch.place(0)}: the time column holds {column.dtype.base_type()} values, not dates or Unix times. "
+            "Convert it, or name another column with --timestamp."
+        )
     elif len(text := column.cast(pl.String).str.strip_chars()):
         if not exact and NUMBER.fullmatch(text[0] or ""):
             whole = text.cast(pl.Int64, strict=False)
@@ -146,13 +152,10 @@ def _from_numbers(numbers: pl.Series, units: list[str]) -> pl.Series:
     """By the first of the `units` that fits. The others are dropped, so that a column keeps to one."""
     low, high = float(numbers.min() or 0), float(numbers.max() or 0)  # type: ignore[arg-type]
     for unit, (least, most) in _COMPACT.items():
-        if units == [unit] or (unit in units and least <= low and high <= most):
-            digits = numbers.cast(pl.Int64, strict=False).cast(pl.String)
-            times = _parsed(digits + "01", "%Y%m%d") if unit == "%Y%m" else _parsed(digits, unit)
-            if units == [unit] or times.null_count() == numbers.null_count():
-                units[:] = [unit]
-                return times
-    if len(units) > 1 and low > 1_010_000 and high < 31_130_000 and (numbers % 10_000).is_between(1900, 2100).all():
+        if units == [unit] or (unit in units and _mostly(numbers.cast(pl.Float64).is_between(least, most))):
+            units[:] = [unit]
+            return _from_compact(numbers, unit)
+    if len(units) > 1 and _mostly(_ends_in_a_year(numbers.cast(pl.Float64))):
         return numbers.clear(len(numbers)).cast(pl.Int64)  # Day and month in some order, which the user must name.
     # As days since 1899, these are 1968 to 2119. As seconds, they would all be on the first day of 1970.
     if units == [_SERIAL] or (_SERIAL in units and low >= 25_000 and high <= 80_000):
@@ -166,6 +169,23 @@ def _from_numbers(numbers: pl.Series, units: list[str]) -> pl.Series:
         if max(high, -low) >= least:
             times = (numbers * up // down).zip_with((numbers.abs() >= least).fill_null(False), times)
     return times if times.dtype == pl.Int64 else times.round().cast(pl.Int64, strict=False)
+
+
+def _mostly(fits: pl.Series) -> bool:
+    """Tell whether at least half the rows fit. A few bad dates are faults, not a reason to try another unit."""
+    return 2 * fits.sum() >= max(fits.count(), 1)
+
+
+def _ends_in_a_year(numbers: pl.Series) -> pl.Series:
+    return numbers.is_between(1_010_000, 31_130_000) & (numbers % 10_000).is_between(1900, 2100)
+
+
+def _from_compact(numbers: pl.Series, spelling: str) -> pl.Series:
+    """Read dates that are written as one number. A row that is no such date becomes null."""
+    digits = numbers.cast(pl.Int64, strict=False).cast(pl.String)
+    # The parser would take 2019023 for 3 February.
+    digits = digits.set((digits.str.len_bytes() != len(_EPOCH.strftime(spelling))).fill_null(False), None)
+    return _parsed(digits + "01", "%Y%m%d") if spelling == "%Y%m" else _parsed(digits, spelling)
 
 
 def _from_text(text: pl.Series, day: str, exact: bool) -> pl.Series:
