@@ -118,8 +118,12 @@ def _without_sorted_flags(frame: pl.DataFrame) -> pl.DataFrame:
     Polars trusts the claim in `min`, `max` and `group_by`. Arrow's stream shares the buffers but has no place for it.
     """
     flagged = [name for name, flags in frame.flags.items() if flags["SORTED_ASC"] or flags["SORTED_DESC"]]
-    columns = [frame[name] for name in flagged if frame[name].dtype != pl.Object]  # Arrow has no type for objects.
-    return frame.with_columns(pl.scan_arrow_c_stream(pl.DataFrame(columns)).collect()) if columns else frame
+    # Arrow has no type for objects, and the stream does not bring categories back as they were.
+    columns = pl.DataFrame([frame[name] for name in flagged if frame[name].dtype != pl.Object])
+    if columns.is_empty():
+        return frame
+    columns = columns.cast({pl.selectors.enum() | pl.selectors.categorical(): pl.String})
+    return frame.with_columns(pl.scan_arrow_c_stream(columns).collect())
 
 
 def _place(name: str, unit: str, start: int, row: int) -> str:

@@ -152,6 +152,22 @@ def test_a_false_claim_of_order_changes_nothing(tmp_path, odd, descending):
     assert flagged["user"].flags["SORTED_DESC" if descending else "SORTED_ASC"]
 
 
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *(pl.Enum(["3", "2", "1"]), pl.Categorical("own"), pl.Int128, pl.UInt128, pl.Float16, pl.Decimal(9, 2)),
+        *(pl.Boolean, pl.Date, pl.Time, pl.Duration("ms"), pl.Datetime("ns", "Asia/Seoul")),
+    ],
+    ids=str,
+)
+def test_a_column_of_any_type_may_be_flagged_as_sorted(kind):
+    values = pl.Series(["1", "3", "2"] if isinstance(kind, pl.Enum | pl.Categorical) else [1, 3, 2]).cast(kind)
+    honest = pl.DataFrame(rated(3)).with_columns(extra=values)
+    model = fe.GlobalMean().fit(honest)
+    flagged = honest.with_columns(honest["extra"].set_sorted())
+    assert model.predict(flagged).collect().equals(model.predict(honest).collect())
+
+
 def test_id_codes_do_not_trust_a_sorted_flag():
     assert ids.canonical(pl.Series([1, 2**32 + 1, 2]).set_sorted()).to_list() == [1, 2**32 + 1, 2]
     codes = ids.encode({"ratings": pl.Series([1, 500, -3, 2], dtype=pl.Int32).set_sorted()})
