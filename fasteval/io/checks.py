@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,10 +9,12 @@ import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io import ids
-from fasteval.io.request import KEPT, PREDICTION, ReadOptions, Request, listed
+from fasteval.io.columns import Columns, Kept
+from fasteval.io.request import ReadOptions, Request, listed
 from fasteval.io.table import MISSING_WORDS, NUMBER, Batch, Table, shown
 
 MAX_MAGNITUDE = 1e100  # Squares, and the squares of their sums, must stay finite.
+NUMBER_ROLES = ("rating", "score", "rank", "witness")
 _EXACT_INTEGERS: dict[object, int] = {pl.Float16: 2**11, pl.Float32: 2**24, pl.Float64: 2**53}
 
 
@@ -23,45 +24,57 @@ class Checked:
     unrated: int
 
 
-def is_number(column: str) -> bool:
-    return column in ("rating", "score", "rank") or column.startswith(PREDICTION)
-
-
-def check(batch: Batch, table: Table, columns: Mapping[str, str], request: Request, options: ReadOptions) -> Checked:
+def check(batch: Batch, table: Table, columns: Columns, request: Request, options: ReadOptions) -> Checked:
     """Give the columns their roles' names and types, and leave out blank and unrated rows."""
     batch = _without_blanks(batch, table.has_header)
     if batch.frame.is_empty():
         return Checked(batch, 0)
     unrated = 0
     values: dict[str, pl.Series] = {}
-    if "rating" in columns:
-        rating = _ratings(batch, batch.frame[columns["rating"]], table, options)
+    if "rating" in columns.roles:
+        rating = _ratings(batch, batch.frame[columns.roles["rating"]], table, options)
         if not request.keep_unrated and (unrated := rating.null_count()):
             batch, rating = batch.only(rating.is_not_null()), rating.drop_nulls()
         if rating.is_empty():
             return Checked(batch, unrated)
         values["rating"] = rating
-    late = {KEPT + name: name for name in batch.frame.columns if request.keep_all and name not in columns.values()}
-    for name, source in (dict(columns) | late).items():
-        column = batch.frame.get_column(source, default=None)
+    for role, source in columns.roles.items():
+        if role != "rating":
+            values[role] = _in_role(batch, batch.frame[source], role, table, request)
+    for prediction in columns.predictions:
+        values[prediction.column] = _outputs(batch, batch.frame[prediction.source], "prediction", table)
+    known = set(columns.sources())
+    late = [Kept.of(name, name) for name in batch.frame.columns if request.keep_all and name not in known]
+    for kept in (*columns.kept, *late):
+        column = batch.frame.get_column(kept.source, default=None)
         if column is None:  # A key that none of these JSON objects has.
             continue
-        if name in ("user", "item"):
-            values[name] = _ids(batch, column, name)
-        elif name.startswith(KEPT) and name.removeprefix(KEPT) in request.keep_as_ids:
-            text = column.cast(pl.String).replace({"True": "true", "False": "false"})
-            values[name] = ids.canonical(text).cast(pl.String).fill_null("")
-        elif name.startswith(KEPT):
-            exact = request.exact_text or source != columns.get("rating") or column.dtype != pl.String
-            values[name] = _kept(column, table) if exact else values["rating"]
-        elif name == "title":
-            values[name] = column.cast(pl.String).str.strip_chars().replace("", None)
-        elif name == "timestamp":
-            values[name] = _kept(column, table) if request.times == "as written" else column
-        elif name != "rating":
-            values[name] = _outputs(batch, column, name.partition(":")[0], table)
+        if kept.name in request.keep_as_ids:
+            values[kept.column] = _as_names(column)
+        elif kept.source == columns.roles.get("rating") and column.dtype == pl.String and not request.exact_text:
+            values[kept.column] = values["rating"]
+        else:
+            values[kept.column] = _kept(column, table)
     frame = pl.DataFrame([column.alias(name).rechunk() for name, column in values.items()])
     return Checked(replace(batch, frame=frame), unrated)
+
+
+def _in_role(batch: Batch, column: pl.Series, role: str, table: Table, request: Request) -> pl.Series:
+    if role in ("user", "item"):
+        return _ids(batch, column, role)
+    if role == "model":
+        return _as_names(column)
+    if role == "title":
+        return column.cast(pl.String).str.strip_chars().replace("", None)
+    if role == "timestamp":
+        return _kept(column, table) if request.times == "as written" else column
+    return _outputs(batch, column, "prediction" if role == "witness" else role, table)
+
+
+def _as_names(column: pl.Series) -> pl.Series:
+    """Spell values that rows are matched on in one way, whatever their type."""
+    text = column.cast(pl.String).replace({"True": "true", "False": "false"})
+    return ids.canonical(text).cast(pl.String).fill_null("")
 
 
 def _without_blanks(batch: Batch, has_header: bool) -> Batch:

@@ -47,9 +47,11 @@ class Opener:
     def __init__(self, request: Request, options: ReadOptions, notes: list[str]) -> None:
         self._request, self._options, self._notes = request, options, notes
         self._previous: Table | None = None
+        self.found: list[Any] = []  # every part and frame, once the first table is open
 
     def tables(self, sources: list[Any]) -> Generator[tuple[Table, Partition], None, None]:
         parts_of = self._find({at: path for at, path in enumerate(sources) if isinstance(path, str | os.PathLike)})
+        self.found = [one for at, source in enumerate(sources) for one in parts_of.get(at, [source])]
         for at, source in enumerate(sources):
             if at in parts_of:
                 yield from self._open_all(parts_of[at], 0)
@@ -177,7 +179,7 @@ class Opener:
     def _noted(self, parts: list[Part], chosen: list[Part]) -> list[Part]:
         if len(chosen) < len(parts):
             others = [stem(part.name) for part in parts if part not in chosen]
-            listing = ", ".join(others[:5]) + f" and {len(others) - 5} more" * (len(others) > 5)
+            listing = ", ".join(others[:5]) + (f" and {len(others) - 5} more" if len(others) > 5 else "")
             self._notes.append(f"Read {chosen[0].name}, but not the other tables beside it: {listing}.")
         return chosen
 

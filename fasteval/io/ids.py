@@ -9,12 +9,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fasteval.kernels import hashing
+from fasteval.io.views import string_views
+from fasteval.kernels import hashing, text_ids
 from fasteval.kernels.chunks import BLOCK_ROWS, aligned
 from fasteval.kernels.dictionary import Dictionary
 from fasteval.kernels.threads import parallel, spans
@@ -82,18 +84,21 @@ def common_type(types: Iterable[pl.DataType]) -> pl.DataType:
 
 def keys(ids: pl.Series) -> NDArray[np.int64]:
     """The 64-bit key from which every stable hash of an id starts."""
+    return hashed(ids)[0].astype(np.int64, copy=False)
+
+
+def hashed(ids: pl.Series) -> tuple[NDArray[np.signedinteger[Any]], NDArray[np.int64] | None]:
+    """Give each id's key and, for text, a second and independent hash that tells apart ids which share a key.
+
+    Integers are their own keys. The second hash is 0 for text that spells an integer, and for no other text.
+    """
     if ids.dtype != pl.String:
-        return ids.to_numpy().astype(np.int64, copy=False)
-    found = np.empty(len(ids), np.int64)
+        return ids.to_numpy(), None
+    found, checks = np.empty(len(ids), np.int64), np.empty(len(ids), np.int64)
     if len(ids):
-        array = ids.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest())
-        _, offsets, text = array.buffers()
-        hashing.text_keys(
-            np.frombuffer(offsets, np.int64)[array.offset :],
-            np.frombuffer(text, np.uint8),
-            found.view(np.uint64),
-        )
-    return found
+        with string_views(ids.fill_null("") if ids.has_nulls() else ids) as views:
+            text_ids.hash_text(*views, found.view(np.uint64), checks.view(np.uint64))
+    return found, checks
 
 
 def pair_units(users: pl.Series, items: pl.Series, seed: int, purpose: Purpose) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from fasteval.io.request import PREDICTION
+from fasteval.io.columns import SAVED_PREFIX
 
 _TIERS = {
     "user": (
@@ -65,12 +65,12 @@ def is_prediction(name: str) -> bool:
 
 def is_surely_prediction(name: str) -> bool:
     """Tell whether the whole name says so. A `score`, or a `prediction_count`, could be something else."""
-    return name.startswith(PREDICTION) or (plain(name) != "score" and bool(_PREDICTION_WORD.fullmatch(plain(name))))
+    return name.startswith(SAVED_PREFIX) or (plain(name) != "score" and bool(_PREDICTION_WORD.fullmatch(plain(name))))
 
 
 def is_bookkeeping(name: str) -> bool:
     """An index, a fold, a copy of the truth, or something said about a prediction, such as its error."""
-    if name.startswith(PREDICTION):
+    if name.startswith(SAVED_PREFIX):
         return False
     words = _words(name)
     is_about = len(words) > 1 and (

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -14,16 +14,17 @@ import polars as pl
 
 from fasteval import progress
 from fasteval.errors import InputError, UsageError
-from fasteval.io import names
-from fasteval.io.checks import Checked, check, is_number
+from fasteval.io import names, sizes
+from fasteval.io.checks import NUMBER_ROLES, Checked, check
+from fasteval.io.columns import Columns
 from fasteval.io.formats import Opener, Partition
 from fasteval.io.frames import FRAME, DemoRatings
-from fasteval.io.request import KEPT, PREDICTION, WITNESS, ReadOptions, Request, validated
+from fasteval.io.request import ReadOptions, Request, validated
 from fasteval.io.roles import Roles
 from fasteval.io.sources import reading
 from fasteval.io.table import Batch, Table, Wanted, shown
 from fasteval.io.times import with_times
-from fasteval.kernels.threads import pipeline, thread_count
+from fasteval.kernels.threads import Pool
 
 # A path, a frame, anything that exports an Arrow stream, or a list of these.
 Source = Any
@@ -42,10 +43,6 @@ class RowCounts:
         return self.used + self.unrated + self.skipped
 
 
-def is_model(column: str) -> bool:
-    return column.startswith(PREDICTION) and column != WITNESS
-
-
 def each_of(source: Source) -> list[Source]:
     return list(source) if isinstance(source, list | tuple) else [source]
 
@@ -58,21 +55,26 @@ class Input:
     """Opening reads only enough to settle the columns. `frames` reads the rest, once."""
 
     def __init__(
-        self, source: Source, request: Request, options: ReadOptions, columns: dict[str, str] | None = None
+        self,
+        source: Source,
+        request: Request,
+        options: ReadOptions,
+        columns: Columns | None = None,
+        budget: int | None = None,
     ) -> None:
         """`columns` are roles that were settled elsewhere, as on the driver of a cluster."""
-        self.request, self.options = request, validated(options)
+        self.request, self.options, self.budget = request, validated(options), budget
         self.source, self.paths = source, paths_of(source)
-        self.name = ", ".join(self.paths[:3]) + ", ..." * (len(self.paths) > 3) or FRAME
+        self.name = ", ".join(self.paths[:3]) + (", ..." if len(self.paths) > 3 else "") or FRAME
         self.name = "standard input" if self.name == "-" else self.name
         self.name = "synthetic ratings" if isinstance(source, DemoRatings) else self.name
         self.notes: list[str] = []
         self.counts = RowCounts()
         self.files = 0
-        self.model_column: str | None = None  # where several models may be stacked
         if not (sources := each_of(source)):
             raise UsageError(f"No {request.role} were given.")
-        self._tables = Opener(request, self.options, self.notes).tables(sources)
+        self._opener = Opener(request, self.options, self.notes)
+        self._tables = self._opener.tables(sources)
         try:
             if (first := next(self._tables, None)) is None:
                 raise InputError(f"{self.name} holds only empty files.")
@@ -81,13 +83,22 @@ class Input:
                 roles = Roles(_with_partition(*first), request, self.options)
                 columns = roles.columns
                 self.notes += roles.notes
-                if roles.model_column is not None:
-                    self.model_column = KEPT + roles.model_column
-                    self.request = replace(request, keep_as_ids=(*request.keep_as_ids, roles.model_column))
         except BaseException:
             self.close()
             raise
-        self.columns: dict[str, str] = columns
+        self.columns: Columns = columns
+
+    @cached_property
+    def footer_rows(self) -> int | None:
+        """The exact number of rows before any is left out, where footers or frames in memory give it."""
+        return _total(map(sizes.exact_rows, self._opener.found))
+
+    @cached_property
+    def size_hint(self) -> int | None:
+        """A rough number of rows, or None for a pipe or a lazy frame."""
+        if self.footer_rows is not None:
+            return self.footer_rows
+        return _total(sizes.rough_rows(source, self._first[0]) for source in self._opener.found)
 
     def close(self) -> None:
         self._tables.close()
@@ -102,18 +113,15 @@ class Input:
             with suppress(InputError):
                 self.columns = Roles(_with_partition(*self._first), self.request, named).columns
 
-    def without(self, *columns: str) -> None:
+    def without(self, *roles: str) -> None:
         """Leave out optional columns that turn out not to be needed."""
-        self.columns = {name: source for name, source in self.columns.items() if name not in columns}
+        self.columns = self.columns.without(*roles)
 
-    def frames(self, workers: int | None = None) -> Iterator[pl.DataFrame]:
-        # One worker more than cores hides the moments when a worker waits for the GIL.
-        with (
-            closing(self._tables),
-            closing(pipeline(self._tasks(), workers or thread_count() + 1)) as results,
-        ):
+    def frames(self, pool: Pool, batch_bytes: int = 8 << 20) -> Generator[pl.DataFrame, None, None]:
+        """Yield the checked rows in order, in frames of one chunk."""
+        with closing(self._tables), closing(pool.ordered(self._tasks())) as results:
             batches = self._counted(results)
-            if "timestamp" in self.columns and self.request.times != "as written":
+            if "timestamp" in self.columns.roles and self.request.times != "as written":
                 give_up = self._give_up_times if self.request.times == "if possible" else None
                 batches = with_times(batches, self.options.get("date_format"), give_up)
             for frame in _coalesced(batch.frame for batch in batches):
@@ -139,11 +147,11 @@ class Input:
 
     def record(self) -> dict[str, Any]:
         """This input as a report describes it."""
-        columns = {name: source for name, source in self.columns.items() if ":" not in name}
-        if predictions := [source for name, source in self.columns.items() if is_model(name)]:
-            columns["prediction"] = ", ".join(predictions)
-        if self.model_column:
-            columns["model"] = self.columns[self.model_column]
+        columns = dict(self.columns.without("model", "witness").roles)
+        if self.columns.predictions:
+            columns["prediction"] = ", ".join(prediction.source for prediction in self.columns.predictions)
+        if "model" in self.columns.roles:
+            columns["model"] = self.columns.roles["model"]
         counts = {"read": self.counts.read, "unrated": self.counts.unrated, "skipped": self.counts.skipped}
         described = {"role": self.request.role, "name": self.name, "files": self.files, "format": self.format}
         return described | {"columns": columns} | counts
@@ -173,46 +181,54 @@ class Input:
                 for task in tasks(wanted):
                     yield partial(self._checked, task, table, columns, constants)
 
-    def _checked(
-        self, task: Callable[[], Batch], table: Table, columns: dict[str, str], constants: Partition
-    ) -> Checked:
+    def _checked(self, task: Callable[[], Batch], table: Table, columns: Columns, constants: Partition) -> Checked:
         with reading(table.name):
             batch = task()
             if filled := [
-                pl.lit(value, pl.String).alias(key) for key, value in constants.items() if key in columns.values()
+                pl.lit(value, pl.String).alias(key) for key, value in constants.items() if key in columns.sources()
             ]:
                 batch = replace(batch, frame=batch.frame.with_columns(filled))
             return check(batch, table, columns, self.request, self.options)
 
-    def _renamed(self, first: Table, table: Table) -> dict[str, str]:
+    def _renamed(self, first: Table, table: Table) -> Columns:
         """The roles' columns in a later part, which may differ from the first in order and spelling."""
         if table.columns == first.columns:
             return self.columns
         theirs = {names.plain(column): column for column in table.columns}
         expected = set(map(names.plain, first.columns))
         if table.all_tasks:  # JSON Lines leaves out empty keys.
-            expected = {
-                names.plain(source) for name, source in self.columns.items() if not name.startswith(KEPT)
-            } | set(theirs)
+            expected = set(map(names.plain, replace(self.columns, kept=()).sources())) | set(theirs)
         if set(theirs) != expected or (len(theirs) < len(table.columns)):
             ours, others = (", ".join(map(shown, part.columns[:12])) for part in (first, table))
             raise InputError(
                 f"The parts' columns differ: {first.name} has {ours}, but {table.name} has {others}. "
                 "Name only the files that belong together."
             )
-        return {name: theirs.get(names.plain(source), source) for name, source in self.columns.items()}
+        return self.columns.respelled(lambda source: theirs.get(names.plain(source), source))
 
-    def _types(self, table: Table, columns: dict[str, str]) -> Wanted:
+    def _types(self, table: Table, columns: Columns) -> Wanted:
         """The type to try first for each column to read."""
-        kinds: dict[str, type[pl.DataType]] = {}
-        for name, source in columns.items():
-            if table.all_tasks and self.request.keep_all and name.startswith(KEPT):
-                continue  # It has a type of its own.
-            if source in table.columns or table.all_tasks:
-                written = self.request.exact_text and KEPT + source in columns
-                floats = is_number(name) and not written
-                kinds.setdefault(source, pl.Float64 if floats else pl.Int64 if table.is_integer(source) else pl.String)
-        return kinds
+        if table.all_tasks and self.request.keep_all:  # The other keys of JSON have types of their own.
+            sources = replace(columns, kept=()).sources()
+        else:
+            sources = [source for source in columns.sources() if source in table.columns or table.all_tasks]
+        floats = {source for role, source in columns.roles.items() if role in NUMBER_ROLES}
+        floats |= {prediction.source for prediction in columns.predictions}
+        if self.request.exact_text:
+            floats -= {kept.source for kept in columns.kept}
+        return {
+            source: pl.Float64 if source in floats else pl.Int64 if table.is_integer(source) else pl.String
+            for source in sources
+        }
+
+
+def _total(counts: Iterable[int | None]) -> int | None:
+    total = 0
+    for count in counts:
+        if count is None:
+            return None
+        total += count
+    return total
 
 
 def _with_partition(table: Table, partition: Partition) -> Table:

@@ -11,12 +11,6 @@ from fasteval.errors import UsageError
 
 Column = str | int
 
-# Prefixes of the columns that `io` hands on beside user, item, rating and timestamp.
-PREDICTION = "prediction:"
-KEPT = "column:"
-# A column that is read only to confirm a guess: a copy of the truth, or the score beside a rank.
-WITNESS = "prediction:(witness)"
-
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 

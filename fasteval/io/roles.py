@@ -8,52 +8,51 @@ from typing import NoReturn
 
 from fasteval.errors import InputError
 from fasteval.io import names
+from fasteval.io.columns import SAVED_PREFIX, Columns, Kept, Prediction
 from fasteval.io.positions import DENSE, has_ratings_last, is_dense, is_dense_despite, may_start_with_index
-from fasteval.io.request import KEPT, PREDICTION, WITNESS, Column, ReadOptions, Request, listed
+from fasteval.io.request import Column, ReadOptions, Request, listed
 from fasteval.io.table import Table, shown
 
 _POSITIONS = ("user", "item", "rating", "timestamp")
 
 
 class Roles:
-    """`columns` maps each column that `io` hands on to its name in the table."""
+    """Settles a table's `columns` for a request, with `notes` on what was guessed."""
 
     def __init__(self, table: Table, request: Request, options: ReadOptions) -> None:
         self._table, self._request, self._options = table, request, options
         self.notes: list[str] = []
-        self.columns: dict[str, str] = {}
+        self._roles: dict[str, str] = {}
+        self._predicted: list[str] = []
         roles = (*request.required, *request.optional)
         # The user's own choices come first, so that no other role takes those columns by name.
         self._given = {role: found for role in (*_POSITIONS, "score", "rank") if (found := self._overrides(role))}
         self._predictions = self._overrides("prediction") if "prediction" in roles else []
         self._given |= self._model_override() if "model" in roles else {}
         self._taken = [column for found in (*self._given.values(), self._predictions) for column in found]
-        self.model_column: str | None = None
         if repeated := [column for column in self._taken if self._taken.count(column) > 1]:
             raise InputError(f"{table.name}: the column {shown(repeated[0])} was given two roles.")
 
         for role in roles:
             if role == "prediction":
-                self.columns |= {PREDICTION + name.removeprefix(PREDICTION): name for name in self._find_predictions()}
-            elif role == "model":
-                self.model_column = self._find_models()
+                self._predicted = self._find_predictions()
             elif role == "order":
-                self.columns |= self._find_order()
+                self._roles |= self._find_order()
             elif (column := self._find(role)) is not None:
-                self.columns[role] = column
+                self._roles[role] = column
             elif role in request.required:
                 raise self._missing(role)
-        if {"user", "item"} <= set(self.columns) and is_dense_despite(
-            table, self.columns["user"], self.columns["item"]
-        ):
+        if {"user", "item"} <= set(self._roles) and is_dense_despite(table, self._roles["user"], self._roles["item"]):
             self._raise(f"has no columns of ids. {DENSE}")
         self._add_witness()
         kept = {name: name for name in table.columns} if request.keep_all else {}
-        if self.model_column is not None:
-            kept[self.model_column] = self.model_column
         for name in request.keep:
             kept[name] = self._column(name) or self._raise(f"has no column {shown(name)}. {self._listing()}")
-        self.columns |= {KEPT + name: column for name, column in kept.items()}
+        self.columns = Columns(
+            self._roles,
+            tuple(map(Prediction.of, self._predicted)),
+            tuple(Kept.of(name, column) for name, column in kept.items()),
+        )
         if not table.has_header and not {"user", "item"} <= set(self._given):
             self._note_positions()
 
@@ -85,6 +84,8 @@ class Roles:
     def _find(self, role: str) -> str | None:
         if role in self._given:
             return self._given[role][0]
+        if role == "model":
+            return self._find_models()
         if not self._table.has_header:
             return self._by_position(role)
         free = [column for column in self._table.columns if column not in self._taken]
@@ -139,11 +140,9 @@ class Roles:
 
     def _find_models(self) -> str | None:
         """Find the column that names each row's model. One that the job uses in another way is not it."""
-        if "model" in self._given:
-            return self._given["model"][0]
         if self._options.get("model_column") == "none" or not self._table.has_header:
             return None
-        used = {*self.columns.values(), *map(self._column, self._request.keep)}
+        used = {*self._roles.values(), *self._predicted, *map(self._column, self._request.keep)}
         ranks = {name: names.rank_for("model", name) for name in self._table.columns if name not in used}
         found = [name for tier in (0, 1) for name in ranks if ranks[name] == tier]
         if len(found) > 1 and ranks[found[0]] == ranks[found[1]]:
@@ -152,20 +151,20 @@ class Roles:
 
     def _add_witness(self) -> None:
         """Also read the column that can show a guess to be wrong."""
-        chosen = [source for name, source in self.columns.items() if name.startswith(PREDICTION)]
-        if "rank" in self.columns and "rank" not in self._given:
+        is_sure = self._predictions or all(map(names.is_surely_prediction, self._predicted))
+        if "rank" in self._roles and "rank" not in self._given:
             beside = [name for name in self._others() if names.rank_for("score", name) == 0]
-        elif self._request.truth_name and not (self._predictions or all(map(names.is_surely_prediction, chosen))):
+        elif self._request.truth_name and not is_sure:
             beside = [name for name in self._others() if names.rank_for("rating", name) == 1]
         else:
             beside = []
         if beside:
-            self.columns[WITNESS] = beside[0]
+            self._roles["witness"] = beside[0]
 
     def _others(self) -> list[str]:
         """The numeric columns that are no id, time or index."""
         table = self._table
-        used = {*self._taken, *self.columns.values()}
+        used = {*self._taken, *self._roles.values(), *self._predicted}
         if not table.has_header:
             times = [
                 c for c in table.columns[3:] if table.is_integer(c) and all(len(cell) > 8 for cell in table.cells(c))
@@ -189,20 +188,20 @@ class Roles:
             for c in others
             if names.plain(c) == truth or (names.rank_for("rating", c) is not None and not names.is_prediction(c))
         ]
-        named = [column for column in others if column.startswith(PREDICTION)]
+        named = [column for column in others if column.startswith(SAVED_PREFIX)]
         named = named or [column for column in others if names.is_prediction(column) and column not in ratings]
         if named:
             if passed := [column for column in others if column not in named + ratings]:
                 self.notes.append(f"{self._table.name}: not scored: {_joined(passed)}. Add columns with --prediction.")
             return named
         models = [column for column in others if column not in ratings]
-        if "rating" in self.columns and models:
+        if "rating" in self._roles and models:
             return models
         if len(others) > 1 and (ratings or not self._table.has_header):
             self._raise(f"has {_joined(others)}, and any could be the prediction. Choose with --prediction.")
         # Alone in a file of predictions, "rating" is one. "actual" never is.
         alone = [c for c in ratings if names.rank_for("rating", c)]
-        alone = [c for c in alone if "rating" not in self.columns or names.plain(c) == "rating"]
+        alone = [c for c in alone if "rating" not in self._roles or names.plain(c) == "rating"]
         if not (models or alone) and "prediction" in self._request.required:
             raise self._missing("prediction")
         return models or alone
@@ -239,7 +238,7 @@ class Roles:
         taken = [
             f"column {position[role]} as the {role} (such as {shown(next(iter(table.cells(column)), ''))})"
             for role, column in found.items()
-            if column and (role != "rating" or role in self.columns)
+            if column and (role != "rating" or role in self._roles)
         ]
         self.notes.append(
             f"{table.name} has no header, so this run took {', '.join(taken)}. "
@@ -256,7 +255,7 @@ class Roles:
 
     def _listing(self) -> str:
         columns = self._table.columns
-        return f"Its columns are {', '.join(map(shown, columns[:20]))}{' and more' * (len(columns) > 20)}."
+        return f"Its columns are {', '.join(map(shown, columns[:20]))}{' and more' if len(columns) > 20 else ''}."
 
     def _raise(self, problem: str) -> NoReturn:
         raise InputError(f"{self._table.name} {problem}".strip())

@@ -58,6 +58,12 @@ class Table:
     def __post_init__(self) -> None:
         check_width(self.name, len(self.columns))
 
+    @property
+    def row_bytes(self) -> float:
+        """Guess the least that a row takes in a plain file."""
+        written = [sum(map(len, cells)) / len(cells) + 1 for cells in self.sample.values() if cells]
+        return sum(written) or 4 * len(self.columns) or 1
+
     def cells(self, column: str) -> list[str]:
         return filled_cells(self.sample.get(column, ()))
 

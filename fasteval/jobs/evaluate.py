@@ -11,8 +11,9 @@ import polars as pl
 
 from fasteval.baselines.specs import DEFAULT_MODELS, Models, extremes, named_models
 from fasteval.errors import UsageError
+from fasteval.io.columns import SAVED_PREFIX
 from fasteval.io.read import Source
-from fasteval.io.request import PREDICTION, ReadOptions, Request, listed
+from fasteval.io.request import ReadOptions, Request, listed
 from fasteval.io.write import format_of, write_table, writing
 from fasteval.jobs.choice import Choice
 from fasteval.jobs.comparison import digests, fingerprint
@@ -118,7 +119,7 @@ def evaluate(
 
         if collector and saved:
             rows = collector.rows()
-            if "timestamp" in given.columns and given.request.times != "as written":
+            if "timestamp" in given.columns.roles and given.request.times != "as written":
                 rows = rows.cast({pl.selectors.by_name("timestamp", require_all=False): pl.Datetime("us")})
             with writing(save_predictions):
                 write_table(titles.beside(rows) if titles.is_given else rows, *saved, prose=["title"])
@@ -161,7 +162,7 @@ def _to_save(rows: pl.DataFrame, predictions: list[Predicted]) -> pl.DataFrame:
     saved = saved.cast({pl.Int32: pl.Int64}).with_columns(pl.selectors.by_name(FOLD, require_all=False) + 1)
     for name, values, _, kept in predictions:
         values = values if kept is None else values.set(~kept, None)
-        saved = saved.with_columns(values.alias(PREDICTION + name), (values - rows["rating"]).alias(f"error:{name}"))
+        saved = saved.with_columns(values.alias(SAVED_PREFIX + name), (values - rows["rating"]).alias(f"error:{name}"))
     masks = [one.kept for one in predictions if one.kept is not None]
     return (
         saved.filter(pl.any_horizontal(mask.alias(str(index)) for index, mask in enumerate(masks))) if masks else saved

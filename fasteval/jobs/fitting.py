@@ -13,7 +13,7 @@ from fasteval import matching, progress
 from fasteval.baselines.base import COLD, Baseline, Training, TrainingRows
 from fasteval.errors import InputError, UsageError
 from fasteval.io.read import Input
-from fasteval.io.request import PREDICTION, Request
+from fasteval.io.request import Request
 from fasteval.jobs.scoring import SLICE, Predicted, Scoring
 from fasteval.shards.load import load_in_memory
 from fasteval.shards.shard import Shard, Shards
@@ -102,7 +102,7 @@ def _for_users(rows: pl.DataFrame) -> pl.LazyFrame:
 def _checked(name: str, result: Any, test: pl.DataFrame) -> pl.Series:
     """Through the same checks and audit as a file of predictions."""
     given = Input(result, Request("predictions", ("prediction",), ("user", "item")), {})
-    column, *others = (column for column in given.columns if column.startswith(PREDICTION))
+    column, *others = (prediction.column for prediction in given.columns.predictions)
     if others:
         raise InputError('predict returned several numeric columns. Call one of them "prediction".')
     truth = Input(test.select("user", "item", "rating"), Request("truth", ("user", "item", "rating")), {})

@@ -10,9 +10,9 @@ import polars as pl
 from fasteval import lists
 from fasteval.errors import InputError, UsageError
 from fasteval.io.read import Input, Source
-from fasteval.io.request import PREDICTION, ReadOptions, Request, listed
+from fasteval.io.request import ReadOptions, Request, listed
 from fasteval.jobs.titles import Titles
-from fasteval.shards.frames import public, read_frame
+from fasteval.shards.frames import read_frame
 from fasteval.shards.load import load_in_memory
 from fasteval.splits.folds import TEST
 from fasteval.splits.rules import SplitRule, Time
@@ -67,7 +67,7 @@ def top_n(
     """Each user's `n` highest predictions, or with `overall` the `n` highest of all. Highest first."""
     n, seed = lists.require_count("n", n), lists.require_seed(seed)
     given = Input(predicted, Request("predictions", ("user", "item", "prediction"), keep_all=True), options)
-    column, *others = (name for name in given.columns if name.startswith(PREDICTION))
+    column, *others = (prediction.column for prediction in given.columns.predictions)
     if others:
         raise UsageError("These rows have several models' predictions. Choose one with prediction=NAME.")
     rows = load_in_memory({"ratings": given}).shards[0].coded("ratings", "user")
@@ -79,7 +79,7 @@ def top_n(
     else:
         rows = rows.filter(lists.top_of_each_user(rows, scores, n, seed))
     order = [*["user"] * (not overall), -pl.col(column), -pl.lit(lists.tie_breaks(rows, seed))]
-    top = public(rows.sort(order), given).lazy()
+    top = given.columns.public(rows.sort(order), True).lazy()
     return top if items is None else Titles(items, options).beside(top)
 
 
@@ -111,7 +111,7 @@ def _sides(ratings: Source, rule: SplitRule, options: ReadOptions) -> list[Sides
     given = Input(ratings, request, options)
     shards = load_in_memory({"ratings": given})
     split, (shard,) = rule.decide(shards, given.counts.used), shards.shards
-    rows, labels = public(shard["ratings"], given).lazy(), split.labels(shard, "ratings")
+    rows, labels = given.columns.public(shard["ratings"], True).lazy(), split.labels(shard, "ratings")
     tested = int((labels == TEST).sum())
     split.require_both_sides(len(labels) - tested, tested)
     return [(rows.filter(labels != fold), rows.filter(labels == fold)) for fold in range(split.folds)]

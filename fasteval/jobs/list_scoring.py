@@ -12,7 +12,6 @@ import polars as pl
 from fasteval.baselines.base import TrainingRows
 from fasteval.errors import InputError
 from fasteval.io import ids
-from fasteval.io.request import WITNESS
 from fasteval.io.table import shown
 from fasteval.jobs.comparison import best_of, compared, digests
 from fasteval.jobs.slices import Slicing
@@ -113,10 +112,10 @@ def _order_faults(rows: pl.DataFrame) -> dict[str, int]:
     """Count the users whose ranks differ or are all the same, and the rows that a higher score follows."""
     if "rank" not in rows:
         return {"ordered": 0, "tied": 0, "contradicted": 0}
-    rank, score = pl.col("rank"), pl.col(WITNESS).fill_nan(None)
+    rank, score = pl.col("rank"), pl.col("witness").fill_nan(None)
     users = rows.group_by("user").agg(differs=rank.min() < rank.max(), several=pl.col("item").n_unique() > 1)
     contradicted = 0
-    if WITNESS in rows:
+    if "witness" in rows:
         ordered = rows.sort("user", rank, -score)
         contradicted = ordered.select(((score.diff() > 0) & (pl.col("user") == pl.col("user").shift())).sum()).item()
     return {"ordered": int(users["differs"].sum()), "tied": int(users["several"].sum()), "contradicted": contradicted}

@@ -73,7 +73,7 @@ def rank(
                 models.pop(name, None)
                 models[f"{name}:{model}" if len(files) > 1 else model] = f"{table}/{model}"
         found = shards.reduce(Ranker(models, cutoffs, like, gain, require_seed(seed), slices))
-        rule = _relevance(given.columns.get("rating"), like)
+        rule = _relevance(given.columns.roles.get("rating"), like)
         if not found.scored:
             raise InputError(f"No user has a relevant item in {given.name}. {rule}")
         for name, counts in found.lists.items():

@@ -13,8 +13,8 @@ from fasteval import matching
 from fasteval.baselines.specs import Models, named_models
 from fasteval.errors import InputError, UsageError
 from fasteval.io import names
-from fasteval.io.read import Input, Source, is_model
-from fasteval.io.request import KEPT, PREDICTION, WITNESS, ReadOptions, Request, listed
+from fasteval.io.read import Input, Source
+from fasteval.io.request import ReadOptions, Request, listed
 from fasteval.io.table import shown
 from fasteval.jobs.comparison import digests, fingerprint
 from fasteval.jobs.fitting import Fits, columns_needed, working_bytes
@@ -32,6 +32,7 @@ from fasteval.shards.shard import Shard, Shards
 from fasteval.splits.folds import TEST, Split
 from fasteval.splits.leakage import count_leakage
 
+KEPT = "column:"
 _MISSING = ("error", "drop", "fill")
 
 
@@ -91,13 +92,13 @@ def score(
         supplied = _models_in("truth", run.open("truth", truth, request), None, {})
         for index, (name, chosen, source) in enumerate(files):
             roles = ("user", "item", *["timestamp"] * ("timestamp" in further), "prediction")
-            truth_name = run.inputs["truth"].columns["rating"]
+            truth_name = run.inputs["truth"].columns.roles["rating"]
             request = Request(
                 "predictions", roles, ("model",), keep=on_columns, keep_as_ids=on_columns, truth_name=truth_name
             )
             given = run.open(f"predictions {index}", source, request, name)
             supplied |= _models_in(f"predictions {index}", given, (name, chosen), supplied)
-        found = {names.plain(run.inputs[table].columns[column]) for table, column in supplied.values()}
+        found = {names.plain(one.source) for given in run.inputs.values() for one in given.columns.predictions}
         for column in map(str, listed(options.get("prediction"))):
             if not (column.isdecimal() or names.plain(column) in found):
                 raise InputError(f"--prediction names {shown(column)}, but no file of predictions has that column.")
@@ -183,12 +184,12 @@ def _models_in(
     table: str, given: Input, file: tuple[str, bool] | None, taken: Mapping[str, Supplied]
 ) -> dict[str, Supplied]:
     """A file's only model is named after the file. Several, and our own saved ones, after their columns."""
-    columns = {column: source for column, source in given.columns.items() if is_model(column)}
+    columns = given.columns.predictions
     file_name, chosen = file or ("", False)
     models = {}
-    for column, source in columns.items():
-        name = column.removeprefix(PREDICTION).strip()
-        if file and len(columns) == 1 and (chosen or not source.startswith(PREDICTION)):
+    for prediction in columns:
+        name, column = prediction.name, prediction.column
+        if file and len(columns) == 1 and (chosen or not prediction.is_saved):
             name = file_name
         elif chosen or name in taken:
             name = f"{file_name}:{name}"
@@ -219,15 +220,16 @@ def _require_copies(shards: Unstacked, inputs: Mapping[str, Input], on: Sequence
     """Stop where a column that was passed over as a copy of the truth is not one."""
 
     def differing(table: str, shard: Shard) -> int:
-        ((_, values, _),) = matching.attach(shard, "truth", {table: Supplied(table, WITNESS)}, on)
+        ((_, values, _),) = matching.attach(shard, "truth", {table: Supplied(table, "witness")}, on)
         ratings = shard["truth"]["rating"]
         return int(((values - ratings).abs().fill_nan(0) > 1e-6 * ratings.abs()).sum())
 
     for table, given in inputs.items():
         parts = [f"{table}/{model}" for model in shards.models.get(table, [])] or [table]
-        if WITNESS in given.columns and any(shards.reduce(partial(differing, part)) for part in parts):
+        if "witness" in given.columns.roles and any(shards.reduce(partial(differing, part)) for part in parts):
             raise InputError(
-                f"{given.name}: {shown(given.columns[WITNESS])} is not a copy of the true ratings, so it could be the "
+                f"{given.name}: {shown(given.columns.roles['witness'])} is not a copy of the true ratings, "
+                "so it could be the "
                 f"prediction as well as {shown(given.record()['columns']['prediction'])}. Choose with --prediction."
             )
 

@@ -13,10 +13,10 @@ import polars as pl
 from fasteval.baselines.base import TrainingRows
 from fasteval.errors import LimitError, UsageError
 from fasteval.io import ids
-from fasteval.io.request import KEPT
 from fasteval.scale import RatingScale
 from fasteval.shards.shard import Shard
 
+KEPT = "column:"
 MAX_SLICES = 10_000
 BY_TRAINING = {"user-activity": "user", "item-popularity": "item"}
 _BUILT_IN = BY_TRAINING | {"rating": "rating", "month": "timestamp"}

@@ -10,8 +10,9 @@ import polars as pl
 
 from fasteval import progress
 from fasteval.errors import OutputError, UsageError
+from fasteval.io.columns import Columns
 from fasteval.io.read import Source
-from fasteval.io.request import KEPT, ReadOptions, Request
+from fasteval.io.request import ReadOptions, Request
 from fasteval.io.write import write_table, writing
 from fasteval.jobs.run import PathLike, Run, scale_record
 from fasteval.report.result import Report
@@ -75,7 +76,10 @@ def split(
         levels = survey.scale(scale)
 
         def collect(shard: Shard) -> None:
-            originals = shard["ratings"].select(pl.selectors.starts_with(KEPT), *[ROW] * (ROW in shard["ratings"]))
+            originals = shard["ratings"].select(
+                pl.selectors.by_name(list(given.columns.kept_in(shard["ratings"].columns))),
+                *[ROW] * (ROW in shard["ratings"]),
+            )
             collector.add(beside(originals, sides.labels(shard, "ratings")))
 
         shards.reduce(collect)
@@ -112,10 +116,10 @@ def split(
 _JOB = split  # Inside the function, the name is its option.
 
 
-def _written_names(columns: dict[str, str], has_header: bool, rows: pl.LazyFrame) -> dict[str, str]:
+def _written_names(columns: Columns, has_header: bool, rows: pl.LazyFrame) -> dict[str, str]:
     """The input's own. One without a header gets its roles' names, so that the files read back unaided."""
-    roles = {} if has_header else {source: role for role, source in columns.items() if ":" not in role}
+    roles = {} if has_header else {source: role for role, source in columns.roles.items()}
     if not has_header and len(rows.collect_schema()) == 4:
         roles.setdefault("column 4", "timestamp" if "timestamp" not in roles.values() else "column 4")
-    originals = {name: name.removeprefix(KEPT) for name in rows.collect_schema()}
+    originals = columns.kept_in(rows.collect_schema())
     return {name: roles.get(original, original) for name, original in originals.items()}

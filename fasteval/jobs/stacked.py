@@ -25,9 +25,9 @@ class Unstacked:
         self.models: dict[str, list[str]] = {}
         self._parts: dict[str, tuple[str, str, str]] = {}
         for table, given in inputs.items():
-            if given.model_column and len(found := _models(shards, table, given.model_column, given.name)) > 1:
+            if "model" in given.columns.roles and len(found := _models(shards, table, "model", given.name)) > 1:
                 self.models[table] = found
-                self._parts |= {f"{table}/{name}": (table, given.model_column, name) for name in found}
+                self._parts |= {f"{table}/{name}": (table, "model", name) for name in found}
         self.schemas |= {part: self.schemas[table] for part, (table, _, _) in self._parts.items()}
 
     def reduce(self, function: Callable[[Shard], Summary]) -> Summary:

@@ -13,6 +13,7 @@ import polars as pl
 from fasteval.errors import UsageError
 from fasteval.io.frames import is_spark
 from fasteval.io.read import Input
+from fasteval.kernels.threads import Pool, thread_count
 from fasteval.shards.budget import bytes_held, room_for_rows
 from fasteval.shards.memory import MemoryShards
 from fasteval.shards.shard import ROW, Shards, beside, joined, unified
@@ -64,7 +65,7 @@ def in_memory(frames: Sequence[tuple[str, pl.DataFrame]], plan: Plan) -> MemoryS
 
 def _frames(inputs: Mapping[str, Input]) -> Frames:
     for table, given in inputs.items():
-        with closing(given.frames()) as frames:  # type: ignore[type-var]
+        with Pool(thread_count() + 1) as pool, closing(given.frames(pool)) as frames:
             yield from ((table, frame) for frame in frames)
         given.require_rows()
 

@@ -11,7 +11,6 @@ import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io import ids
-from fasteval.io.request import KEPT
 from fasteval.kernels.partition import Partition, Ranges
 
 ROW = "row"  # A row's place in its input. Shards carry it once they no longer hold rows in that order.
@@ -112,7 +111,7 @@ def _cast(column: pl.Series, kind: pl.DataType) -> pl.Series:
     try:
         return column.cast(kind)
     except pl.exceptions.PolarsError:
-        name = column.name.removeprefix(KEPT)
+        name = column.name.removeprefix("column:")
         raise InputError(
             f'The column "{name}" holds {column.dtype} in some rows, and another type in others.'
         ) from None

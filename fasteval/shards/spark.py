@@ -12,9 +12,11 @@ from typing import Any, NoReturn, cast
 import polars as pl
 
 from fasteval.errors import FastevalError, UsageError
+from fasteval.io.columns import Columns
 from fasteval.io.frames import BATCH_ROWS, is_spark
 from fasteval.io.read import Input
 from fasteval.io.request import ReadOptions, Request
+from fasteval.kernels.threads import Pool
 from fasteval.shards.shard import Schemas, Shard, Summary, by_user, joined, unified
 from fasteval.shards.summary import merge
 
@@ -74,9 +76,9 @@ class SparkShards:
 def _pieces(session: Any, table: str, given: Input, count: int) -> Any:
     if not is_spark(given.source):
         # A file beside Spark frames is read on the driver, which keeps its counts itself.
-        rows = [(*piece[:2], bytearray(piece[2])) for piece in _cut(table, given.frames(), count, lambda: (None, []))]
+        rows = [(*piece[:2], bytearray(piece[2])) for piece in _cut(table, _frames(given), count, lambda: (None, []))]
         return session.createDataFrame(rows, _PIECES)
-    columns = ["`" + name.replace("`", "``") + "`" for name in dict.fromkeys(given.columns.values())]
+    columns = ["`" + name.replace("`", "``") + "`" for name in given.columns.sources()]
     check = partial(_check, table, given.request, given.options, given.columns, count)
     return given.source.select(*columns).mapInArrow(lambda batches: check(batches), _PIECES)
 
@@ -85,7 +87,7 @@ def _check(
     table: str,
     request: Request,
     options: ReadOptions,
-    columns: dict[str, str],
+    columns: Columns,
     count: int,
     batches: Iterator[Any],
 ) -> Iterator[Any]:
@@ -95,11 +97,16 @@ def _check(
     while group := _take(batches):
         given = Input(pl.from_arrow(pa.Table.from_batches(group)), request, options, columns)
         try:
-            pieces = list(_cut(table, given.frames(workers=1), count, lambda: (given.counts, given.notes)))  # noqa: B023
+            pieces = list(_cut(table, _frames(given), count, lambda: (given.counts, given.notes)))  # noqa: B023
         except FastevalError as error:  # Returned, not raised: Spark would retry it and bury the message.
             message = str(error).replace(", row ", ", in a batch's row ", 1)
             pieces = [(_FINDINGS, table, pickle.dumps(type(error)(message)))]
         yield pa.record_batch(list(map(list, zip(*pieces, strict=True))), schema)
+
+
+def _frames(given: Input) -> Iterator[pl.DataFrame]:
+    with Pool(1) as pool:
+        yield from given.frames(pool)
 
 
 def _take(batches: Iterator[Any]) -> list[Any]:

@@ -20,6 +20,7 @@ import pytest
 import fasteval as fe
 from fasteval.io.read import Input
 from fasteval.io.request import Request
+from fasteval.kernels.threads import Pool
 
 HEADER = b"user,item,rating\n"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links and permissions")
@@ -142,8 +143,8 @@ def test_a_file_that_changes_while_it_is_read_stops_the_run(tmp_path, small_bloc
     os.utime(file := put(tmp_path / "r.csv", 1000), (0, 0))
     given = Input(file, Request("ratings", ("user", "item", "rating")), {})
     put(file, rows_after)
-    with pytest.raises(fe.InputError, match="changed while it was being read"):
-        list(given.frames())
+    with pytest.raises(fe.InputError, match="changed while it was being read"), Pool(2) as pool:
+        list(given.frames(pool))
 
 
 @pytest.mark.parametrize("ending", [".csv", ".parquet", ".arrow"])
