@@ -13,6 +13,7 @@ class Metric:
     """One figure.
 
     `of` works it out: an error metric from a `Tally`, and a list metric, for each user, from the `Hits` at a cut-off.
+    An error metric has a column in the table of models unless it `is_minor`, which puts it under "More figures".
     """
 
     key: str
@@ -20,14 +21,19 @@ class Metric:
     of: Callable[[Any], Any]
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
+    is_minor: bool = False
+
+    def worsening(self, old: float, new: float) -> float:
+        """Say by how much the new value is worse than the old. An improvement is negative."""
+        return old - new if self.higher_is_better else new - old
 
 
 ERROR_METRICS = (
     Metric("rmse", "RMSE", lambda tally: tally.rmse, False, (0.0, math.inf)),
-    Metric("mse", "MSE", lambda tally: tally.mse, False, (0.0, math.inf)),
+    Metric("mse", "MSE", lambda tally: tally.mse, False, (0.0, math.inf), is_minor=True),
     Metric("mae", "MAE", lambda tally: tally.mae, False, (0.0, math.inf)),
     Metric("r2", "R²", lambda tally: tally.r2, True, (-math.inf, 1.0)),
-    Metric("mean_error", "mean error", lambda tally: tally.mean_error, False, (-math.inf, math.inf)),
+    Metric("mean_error", "mean error", lambda tally: tally.mean_error, False, (-math.inf, math.inf), is_minor=True),
 )
 
 LIST_METRICS = (
@@ -42,5 +48,14 @@ LIST_METRICS = (
 
 def metric(key: str) -> Metric:
     """Find the metric behind a figure's key, such as `rmse` or `ndcg@10`."""
+    (found,) = _matching(key)
+    return found
+
+
+def is_metric(key: str) -> bool:
+    return bool(_matching(key))
+
+
+def _matching(key: str) -> list[Metric]:
     name, at, _ = key.partition("@")
-    return next(entry for entry in (LIST_METRICS if at else ERROR_METRICS) if entry.key == name)
+    return [entry for entry in (LIST_METRICS if at else ERROR_METRICS) if entry.key == name]

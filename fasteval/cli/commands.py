@@ -12,6 +12,7 @@ import typer
 import fasteval
 from fasteval.cli.options import OPTIONS
 from fasteval.cli.printing import printed, status_of
+from fasteval.text import plural
 
 app = typer.Typer(
     help="Score rating predictions fast, with every row accounted for. Try: fasteval demo",
@@ -182,4 +183,4 @@ def split(**options: Any) -> Any:
 def generate(file: str, item_count: int | None = None, **options: Any) -> None:
     """Write a seeded synthetic dump."""
     fasteval.generate(file, items=item_count, **options)
-    typer.echo(f"Wrote {options['rows']:,} ratings to {file}.", err=True)
+    typer.echo(f"Wrote {plural(options['rows'], 'rating')} to {file}.", err=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from fasteval import progress
 from fasteval.errors import FastevalError, UsageError
+from fasteval.text import printable
 
 if TYPE_CHECKING:
     from fasteval.report.result import Report
@@ -59,7 +60,9 @@ def printed(job: Callable[[], Report | None], as_json: bool, as_markdown: bool) 
 
 
 def _print(report: Report, as_json: bool, as_markdown: bool) -> int:
-    document = report.to_dict()
+    from fasteval.report.result import document_of
+
+    document = document_of(report)
     for note in document["notes"]:
         _tell("Note", note)
     try:
@@ -80,12 +83,7 @@ def _print(report: Report, as_json: bool, as_markdown: bool) -> int:
 
 
 def _tell(kind: str, message: str) -> None:
-    print(f"{kind}: {_printable(message)}", file=sys.stderr)
-
-
-def _printable(text: str) -> str:
-    """A file's name or an id must not drive the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+    print(f"{kind}: {printable(message)}", file=sys.stderr)
 
 
 class _ProgressLine:
@@ -106,7 +104,7 @@ class _ProgressLine:
                 print(f"{step}...", file=sys.stderr)
             elif step != progress.COMPILING and seconds > _QUIET_SECONDS:
                 self._drawn = True
-                text = f"{seconds:4.0f} s  {_printable(step)}"[: shutil.get_terminal_size().columns - 1]
+                text = f"{seconds:4.0f} s  {printable(step)}"[: shutil.get_terminal_size().columns - 1]
                 print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
 
     def clear(self) -> None:

@@ -1,10 +1,12 @@
 """What a job read and where every row went, what it wrote, and how its checks came out."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Final, Literal
 
-from fasteval.report.blocks import Document, Facts, Section, Table
-from fasteval.report.wording import count, counted
+from fasteval.report.blocks import Facts, Section, Table
+from fasteval.report.document import Document, InputRecord, Leakage, Rows
+from fasteval.report.wording import count
+from fasteval.text import plural
 
 
 def reading(document: Document) -> Section:
@@ -14,46 +16,47 @@ def reading(document: Document) -> Section:
         pairs.append(("Scale", f"{scale['low']:.10g} to {scale['high']:.10g} {steps}"))
     if split := document.get("split"):
         pairs.append(("Split", split["description"]))
-    if document["command"] != "describe":
-        pairs.append(("Rows", _rows(document["rows"])))
-    if document["command"] == "rank":
-        users = document["users"]
+    if isinstance(rows := document["rows"], dict):
+        pairs.append(("Rows", _rows(rows)))
+    if isinstance(users := document.get("users"), dict):
         left_out = f"{users['without_relevant']:,} left out for having no relevant item"
         pairs.append(("Users", f"{users['scored']:,} scored, {left_out}"))
-        if users.get("catalogue") is not None:
-            pairs.append(("Catalogue", counted(users["catalogue"], "item")))
+        if users["catalogue"] is not None:
+            pairs.append(("Catalogue", plural(users["catalogue"], "item")))
     if leakage := document.get("leakage"):
         pairs.append(("Leakage", _leakage(leakage)))
     return Section("What was read", [Facts(pairs)])
 
 
-def _input(source: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    form = [counted(source["files"], "file")] if source["files"] > 1 else []
-    form += [source["format"]] if source["format"] not in (None, "", source["name"]) else []
+def _input(source: InputRecord) -> Iterator[tuple[str, str]]:
+    form = [plural(source["files"], "file")] if source["files"] > 1 else []
+    if source["format"] and source["format"] != source["name"]:
+        form.append(source["format"])
     yield source["role"].capitalize(), source["name"] + (f" ({', '.join(form)})" if form else "")
     left_out = [f"{source[key]:,} {key}" for key in ("unrated", "skipped") if source.get(key)]
-    if source.get("read") is not None:
-        yield "", ", ".join([counted(source["read"], "row"), *left_out])
+    yield "", ", ".join([plural(source["read"], "row"), *left_out])
     yield "", ", ".join(f"{role}={name}" for role, name in source["columns"].items())
 
 
-def _rows(rows: Mapping[str, int]) -> str:
-    parts = [key for key in ("train", "test", "unrated", "skipped") if key != "train" or rows.get(key)]
-    return f"{rows['read']:,} read = " + " + ".join(f"{rows[key]:,} {key}" for key in parts)
+def _rows(rows: Rows) -> str:
+    parts = [f"{rows[key]:,} {key}" for key in ("test", "unrated", "skipped")]
+    if rows["train"]:
+        parts.insert(0, f"{rows['train']:,} train")
+    return f"{rows['read']:,} read = " + " + ".join(parts)
 
 
-def _leakage(leakage: Mapping[str, Any]) -> str:
-    pairs = f"{counted(leakage['pairs'], 'test row')} whose pair is also in training"
-    if leakage.get("later_rows") is None:
+def _leakage(leakage: Leakage) -> str:
+    pairs = f"{plural(leakage['pairs'], 'test row')} whose pair is also in training"
+    if leakage["later_rows"] is None:
         return pairs
-    return f"{pairs}; {counted(leakage['later_rows'], 'training row')} later than the first test row"
+    return f"{pairs}; {plural(leakage['later_rows'], 'training row')} later than the first test row"
 
 
 def audit(document: Document) -> Section | None:
     """How each file of predictions or lists lined up with the truth."""
     models = document.get("models", [])
     if joined := [model for model in models if model.get("join")]:
-        keys = ["matched", "missing", "extra", "duplicate"]
+        keys: Final = ("matched", "missing", "extra", "duplicate")
         rows = [[model["name"], *(count(model["join"][key]) for key in keys)] for model in joined]
         legend = (
             "Missing: truth rows without a prediction. Extra: predictions without a truth row. "
@@ -61,7 +64,11 @@ def audit(document: Document) -> Section | None:
         )
         return Section("Predictions matched to the truth", [Table(["model", *keys], rows, legend)])
     if lists := [model for model in models if model.get("lists")]:
-        titles = {"rows": "rows read", "missing": "users without a list", "duplicate": "duplicate rows"}
+        titles: dict[Literal["rows", "missing", "duplicate", "already_rated"], str] = {
+            "rows": "rows read",
+            "missing": "users without a list",
+            "duplicate": "duplicate rows",
+        }
         if any(model["lists"].get("already_rated") is not None for model in lists):
             titles["already_rated"] = "already rated"
         rows = [[model["name"], *(count(model["lists"][key]) for key in titles)] for model in lists]

@@ -1,17 +1,12 @@
 """The answer that a report opens with: which model is best, by how much, and how sure that is."""
 
-from fasteval.report.blocks import Answer, Document, Model
-from fasteval.report.wording import (
-    ROUNDING,
-    count,
-    counted,
-    error,
-    figure,
-    interval,
-    listed,
-    metric_name,
-    percent,
-)
+from typing import cast
+
+from fasteval import metric_table
+from fasteval.report.blocks import Answer
+from fasteval.report.document import Document, ModelFigures, Rows, figure_of, interval_of
+from fasteval.report.wording import ROUNDING, count, error, figure, interval, listed, metric_name, percent
+from fasteval.text import plural
 
 
 def answer(document: Document) -> Answer:
@@ -22,19 +17,23 @@ def answer(document: Document) -> Answer:
     return _unranked(document) if document["best"] is None else _ranked(document)
 
 
-def standings(document: Document) -> list[Model]:
+def standings(document: Document) -> list[ModelFigures]:
     """The models from best to worst, or as they were given when none is best."""
     models, metric, best = document["models"], document["metric"], document["best"]
     if best is None:
         return list(models)
-    sign = 1 if metric == "rmse" else -1
-    return sorted(models, key=lambda model: (model["name"] != best, model[metric] is None, sign * (model[metric] or 0)))
+
+    def place(model: ModelFigures) -> tuple[bool, bool, float]:
+        value = figure_of(model, metric)
+        return model["name"] != best, value is None, metric_table.metric(metric).worsening(0, value or 0)
+
+    return sorted(models, key=place)
 
 
-def verdict(model: Model, metric: str) -> str:
+def verdict(model: ModelFigures, metric: str) -> str:
     """What a model's paired difference from the best one shows."""
-    ends = model.get(f"{metric}_difference_interval")
-    if (gap := model.get(f"{metric}_difference")) is not None and abs(gap) <= ROUNDING:
+    ends = interval_of(model, f"{metric}_difference")
+    if (gap := figure_of(model, f"{metric}_difference")) is not None and abs(gap) <= ROUNDING:
         return "tied"
     if not ends:
         return "unknown"
@@ -55,7 +54,7 @@ def outcome(document: Document) -> str | None:
 def _ranked(document: Document) -> Answer:
     metric, name = document["metric"], metric_name(document["metric"])
     best, *others = standings(document)
-    value, ends = error(best[metric]), best.get(f"{metric}_interval")
+    value, ends = error(figure_of(best, metric)), interval_of(best, metric)
     highlights = [(value, f"{name} of {best['name']}")]
     sentences = []
     if not others:
@@ -67,7 +66,7 @@ def _ranked(document: Document) -> Answer:
     else:
         headline = f"{best['name']} is best, with {name} {value}"
         sentences += _lead(best, others, metric)
-        if (gap := others[0].get(f"{metric}_difference")) is not None:
+        if (gap := figure_of(others[0], f"{metric}_difference")) is not None:
             highlights.append((error(abs(gap)), f"ahead of {others[0]['name']}"))
     if document.get("reranking"):
         names = listed([model["name"] for model in document["models"] if model.get("reranking")])
@@ -77,22 +76,23 @@ def _ranked(document: Document) -> Answer:
         )
     if relevance := document.get("relevance"):
         sentences.append(relevance)
-    sizes = (("n", "test rows scored"), ("users", "users"))
-    highlights += [(count(best[key]), label) for key, label in sizes if best.get(key) is not None]
+    sizes = {"test rows scored": best.get("n"), "users": best.get("users")}
+    highlights += [(count(size), label) for label, size in sizes.items() if size is not None]
     return Answer(headline, sentences, highlights)
 
 
-def _lead(best: Model, others: list[Model], metric: str) -> list[str]:
+def _lead(best: ModelFigures, others: list[ModelFigures], metric: str) -> list[str]:
     second = others[0]
-    gap, ends = second.get(f"{metric}_difference"), second.get(f"{metric}_difference_interval")
+    gap, ends = figure_of(second, f"{metric}_difference"), interval_of(second, f"{metric}_difference")
     if gap is None:
         return []
-    share = f" ({percent(abs(gap) / second[metric])})" if second[metric] else ""
-    side = "lower" if metric == "rmse" else "higher"
+    value, higher_is_better = figure_of(second, metric), metric_table.metric(metric).higher_is_better
+    share = f" ({percent(abs(gap / value))})" if value else ""
+    side = "higher" if higher_is_better else "lower"
     lead = f"That is {error(abs(gap))}{share} {side} than {second['name']}, the next best."
     if not ends:
         return [lead, _no_interval(best)]
-    span = interval(ends if metric == "rmse" else [-ends[1], -ends[0]])
+    span = interval([-ends[1], -ends[0]] if higher_is_better else ends)
     unsure = [model["name"] for model in others if verdict(model, metric) == "could be chance"]
     if second["name"] in unsure:
         sentences = [lead, f"The lead could be chance: its 95% interval, {span}, includes zero."]
@@ -103,10 +103,10 @@ def _lead(best: Model, others: list[Model], metric: str) -> list[str]:
     return sentences
 
 
-def _no_interval(model: Model) -> str:
-    if model.get("users") is None:
+def _no_interval(model: ModelFigures) -> str:
+    if (users := model.get("users")) is None:
         reason = "an interval needs a user column"
-    elif model["users"] < 2:
+    elif users < 2:
         reason = "an interval needs at least two users"
     else:
         reason = "one user holds most of the test rows, which leaves too little to compare for an interval"
@@ -124,11 +124,12 @@ def _unranked(document: Document) -> Answer:
     if len(models) > 1:
         reason = f"Each model is scored only on {rows}. They pick different rows, so none is called best."
         return Answer("No model is called best", [reason], [])
-    name, value = models[0]["name"], error(models[0]["rmse"])
+    name, measure = models[0]["name"], metric_name(document["metric"])
+    value = error(figure_of(models[0], document["metric"]))
     return Answer(
-        f"{name} has RMSE {value} on its top picks",
+        f"{name} has {measure} {value} on its top picks",
         [f"It is scored only on {rows}, so the figure does not compare with one on other rows."],
-        [(value, f"RMSE of {name}"), (count(models[0]["n"]), "test rows scored")],
+        [(value, f"{measure} of {name}"), (count(models[0]["n"]), "test rows scored")],
     )
 
 
@@ -137,8 +138,8 @@ def _highest(top: int) -> str:
 
 
 def _described(document: Document) -> Answer:
-    held_out = document.get("leave_one_out") or {}
-    overall, own = held_out.get("global-mean"), held_out.get("user-mean")
+    held_out = document["leave_one_out"]
+    overall, own = held_out["global-mean"], held_out["user-mean"]
     if overall is None or own is None:
         sentence = "There are too few ratings to say whether a user's own mean beats the global mean."
     elif held_out["better"] == "user-mean":
@@ -153,9 +154,9 @@ def _described(document: Document) -> Answer:
         )
     else:
         sentence = f"A user's own mean and the global mean tie, with leave-one-out RMSE {error(own)}."
+    ratings, users = cast(int, document["rows"]), cast(int, document["users"])
     return Answer(
-        f"{counted(document['rows'], 'rating')} by {counted(document['users'], 'user')} "
-        f"of {counted(document['items'], 'item')}",
+        f"{plural(ratings, 'rating')} by {plural(users, 'user')} of {plural(document['items'], 'item')}",
         [sentence],
         [
             (figure(document["mean"]), "mean rating"),
@@ -167,9 +168,9 @@ def _described(document: Document) -> Answer:
 
 
 def _written(document: Document) -> Answer:
-    rows, files = document["rows"], counted(len(document["outputs"]), "file")
+    rows, files = cast(Rows, document["rows"]), plural(len(document["outputs"]), "file")
     if document["split"]["kind"] == "kfold":
         return Answer(f"Wrote {files}", [f"Each of the {rows['test']:,} rows is tested in one fold."], [])
     share = percent(rows["test"] / max(1, rows["train"] + rows["test"]))
-    sides = f"{counted(rows['train'], 'row')} for training and {rows['test']:,} ({share}) for testing."
+    sides = f"{plural(rows['train'], 'row')} for training and {rows['test']:,} ({share}) for testing."
     return Answer(f"Wrote {files}", [sides], [])

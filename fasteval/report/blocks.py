@@ -2,10 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
-
-Document = Mapping[str, Any]
-Model = Mapping[str, Any]
 
 
 @dataclass(frozen=True)

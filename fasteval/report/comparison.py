@@ -1,13 +1,25 @@
 """Models side by side: their figures, their differences from the best, their folds and their slices."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import cast
 
+from fasteval import metric_table
+from fasteval.metric_table import ERROR_METRICS, LIST_METRICS, Metric
 from fasteval.report.answer import standings, verdict
-from fasteval.report.blocks import Block, Curves, Document, Dots, Estimates, Model, Section, Table
-from fasteval.report.wording import count, error, figure, interval, metric_name
+from fasteval.report.blocks import Block, Curves, Dots, Estimates, Section, Table
+from fasteval.report.document import (
+    Document,
+    Interval,
+    Measured,
+    ModelFigures,
+    Rows,
+    SliceFigures,
+    figure_of,
+    interval_of,
+)
+from fasteval.report.wording import count, error, figure, interval, metric_name, metric_value
 
-LIST_METRICS = ("precision", "recall", "ndcg", "map", "mrr", "hit", "coverage")
+_CURVES = ("ndcg", "recall")
 # A hopeless baseline on the same axis would squeeze the contenders into one spot.
 CONTENDERS = 4
 MOST_DOTS = 20
@@ -20,21 +32,29 @@ def by_model(document: Document, columns: Mapping[str, list[str]], legend: str =
     return Table(["model", *columns], rows, legend, best=document["best"] if len(names) > 1 else None)
 
 
+def metric_columns(entries: Sequence[Measured], metrics: Iterable[Metric], cutoff: str = "") -> dict[str, list[str]]:
+    """Make a column for each of these metrics that the entries hold. An older report may lack some."""
+    return {
+        metric.title: [metric_value(metric, figure_of(entry, metric.key + cutoff)) for entry in entries]
+        for metric in metrics
+        if any(metric.key + cutoff in entry for entry in entries)
+    }
+
+
 def leaderboard(document: Document) -> Table:
     models, metric = standings(document), document["metric"]
-    columns = {metric_name(metric): [error(model[metric]) for model in models]}
+    columns = {metric_name(metric): [error(figure_of(model, metric)) for model in models]}
     legend = []
     if _any(models, f"{metric}_interval"):
-        columns["95% interval"] = [interval(model.get(f"{metric}_interval")) for model in models]
+        columns["95% interval"] = [interval(interval_of(model, metric)) for model in models]
     if document["command"] == "rank":
-        return by_model(document, columns | {"users": [count(model["users"]) for model in models]})
+        return by_model(document, columns | {"users": [count(model.get("users")) for model in models]})
     if _any(models, "user_rmse"):
         columns["per-user RMSE"] = [error(model.get("user_rmse")) for model in models]
         legend.append("RMSE pools all rows; per-user RMSE averages each user's own.")
-    columns["MAE"] = [error(model["mae"]) for model in models]
-    columns["R²"] = [figure(model["r2"]) for model in models]
-    if any(model["n"] != document["rows"]["test"] for model in models):
-        columns["rows"] = [count(model["n"]) for model in models]
+    columns |= metric_columns(models, (entry for entry in ERROR_METRICS if not entry.is_minor))
+    if any(model.get("n") != cast(Rows, document["rows"])["test"] for model in models):
+        columns["rows"] = [count(model.get("n")) for model in models]
     if _any(models, "cold"):
         columns["cold"] = [count(model.get("cold")) for model in models]
         legend.append("Cold: rows whose user or item the model had not seen in training.")
@@ -49,8 +69,8 @@ def differences(document: Document) -> Table | None:
     rows = [
         [
             model["name"],
-            error(model[f"{metric}_difference"], sign="+"),
-            interval(model.get(f"{metric}_difference_interval"), sign="+"),
+            error(figure_of(model, f"{metric}_difference"), sign="+"),
+            interval(interval_of(model, f"{metric}_difference"), sign="+"),
             verdict(model, metric),
         ]
         for model in rivals
@@ -66,7 +86,8 @@ def overview(document: Document) -> Section:
     blocks: list[Block | None] = []
     if values := _estimates(standings(document), metric):
         sure = ", with 95% intervals" if any(ends for _, ends in values.values()) else ""
-        measure = f"{name} ({'lower' if metric == 'rmse' else 'higher'} is better)"
+        side = "higher" if metric_table.metric(metric).higher_is_better else "lower"
+        measure = f"{name} ({side} is better)"
         blocks.append(Estimates("models", f"{name} of each model{sure}", measure, values, best))
     if gaps := _estimates(_rivals(document)[: CONTENDERS - 1], f"{metric}_difference"):
         title, measure = f"How far the nearest rivals are from {best}", f"{name} minus the best"
@@ -76,23 +97,27 @@ def overview(document: Document) -> Section:
     return Section("Models", [block for block in blocks if block])
 
 
-def _rivals(document: Document) -> list[Model]:
+def _rivals(document: Document) -> list[ModelFigures]:
     key = f"{document['metric']}_difference"
     return [model for model in standings(document) if model.get(key) is not None]
 
 
-def _estimates(models: list[Model], key: str) -> dict[str, tuple[float, Any]]:
-    defined = [model for model in models if model[key] is not None]
-    return {model["name"]: (model[key], model.get(f"{key}_interval")) for model in defined}
+def _estimates(models: list[ModelFigures], key: str) -> dict[str, tuple[float, Interval]]:
+    return {
+        model["name"]: (value, interval_of(model, key))
+        for model in models
+        if (value := figure_of(model, key)) is not None
+    }
 
 
-def _any(models: list[Model], key: str) -> bool:
+def _any(models: list[ModelFigures], key: str) -> bool:
     return any(model.get(key) is not None for model in models)
 
 
 def at_cutoff(document: Document, k: int) -> Table:
     models = standings(document)
-    columns = {metric_name(name): [figure(model.get(f"{name}@{k}")) for model in models] for name in LIST_METRICS}
+    columns = metric_columns(models, LIST_METRICS, f"@{k}")
+    columns["coverage"] = [figure(figure_of(model, f"coverage@{k}")) for model in models]
     return by_model(document, columns)
 
 
@@ -103,46 +128,48 @@ def cutoffs(document: Document) -> Iterator[Section]:
     if len(sizes) > 1:
         curves = [
             Curves(
-                f"cutoffs:{key}",
-                f"{name[0].upper()}{name[1:]} as the lists get longer",
+                f"cutoffs:{metric.key}",
+                f"{metric.title[0].upper()}{metric.title[1:]} as the lists get longer",
                 "list length, k",
-                name,
+                metric.title,
                 sizes,
                 [str(k) for k in sizes],
-                {model["name"]: [model[f"{key}@{k}"] for k in sizes] for model in models},
+                {model["name"]: [figure_of(model, f"{metric.key}@{k}") for k in sizes] for model in models},
             )
-            for key, name in (("ndcg", "NDCG"), ("recall", "recall"))
+            for metric in (metric_table.metric(f"{key}@{sizes[0]}") for key in _CURVES)
         ]
         yield Section("By list length", curves)
 
 
 def folds(document: Document) -> Section | None:
-    models = standings(document)
+    metric, models = document["metric"], standings(document)
     if not models[0].get("folds"):
         return None
     columns = {
-        f"fold {fold['fold']}": [error(model["folds"][index]["rmse"]) for model in models]
+        f"fold {fold['fold']}": [error(figure_of(model["folds"][index], metric)) for model in models]
         for index, fold in enumerate(models[0]["folds"])
     }
     columns["spread"] = [error(model.get("fold_rmse_std")) for model in models]
-    legend = "Spread: the standard deviation of the folds' RMSEs. Every other figure pools all folds."
-    return Section("RMSE in each fold", [by_model(document, columns, legend)])
+    name = metric_name(metric)
+    legend = f"Spread: the standard deviation of the folds' {name}s. Every other figure pools all folds."
+    return Section(f"{name} in each fold", [by_model(document, columns, legend)])
 
 
 def slices(document: Document) -> Iterator[Section]:
     metric, models = document["metric"], standings(document)
-    size, unit = ("users", "users") if document["command"] == "rank" else ("n", "rows")
-    found: dict[str, dict[str, dict[str, Mapping[str, Any]]]] = {}
+    unit = "users" if document["command"] == "rank" else "rows"
+    found: dict[str, dict[str, dict[str, SliceFigures]]] = {}
     for model in models:
         for entry in model.get("slices") or []:
-            label = "(empty)" if entry["slice"] in (None, "") else str(entry["slice"])
+            label = entry["slice"] or "(empty)"
             found.setdefault(entry["by"], {}).setdefault(label, {})[model["name"]] = entry
     for by, groups in found.items():
         series = {
-            model["name"]: [group.get(model["name"], {}).get(metric) for group in groups.values()] for model in models
+            model["name"]: [figure_of(group.get(model["name"], {}), metric) for group in groups.values()]
+            for model in models
         }
         # Under --top each model has rows of its own, so a slice's size is a range.
-        sizes = [[entry[size] for entry in group.values()] for group in groups.values()]
+        sizes = [[entry.get("n") or entry.get("users") or 0 for entry in group.values()] for group in groups.values()]
         spans = [" to ".join(map(count, sorted({min(each), max(each)}))) for each in sizes]
         rows = list(zip(groups, spans, *(map(error, values) for values in series.values()), strict=True))
         picture = _sliced(by, metric_name(metric), list(groups), [max(each) for each in sizes], series)

@@ -1,11 +1,13 @@
 """What `describe` found in a dump of ratings."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import Final
 
-from fasteval.report.blocks import Block, Document, Facts, Histogram, Section, Table
+from fasteval.report.blocks import Block, Facts, Histogram, Section, Table
+from fasteval.report.document import Bin, Document
 from fasteval.report.mistakes import by_item
-from fasteval.report.wording import UNDEFINED, count, counted, error, figure, levels, percent
+from fasteval.report.wording import UNDEFINED, count, error, figure, levels, percent
+from fasteval.text import plural
 
 
 def sections(document: Document) -> Iterator[Section]:
@@ -24,7 +26,7 @@ def _ratings(document: Document) -> Section:
     facts = [
         ("Mean", figure(document["mean"])),
         ("Density", f"{percent(document['density'])} of all user and item pairs"),
-        ("Repeated pairs", f"{counted(document['repeated_pairs'], 'row')} beyond the first of a pair"),
+        ("Repeated pairs", f"{plural(document['repeated_pairs'], 'row')} beyond the first of a pair"),
     ]
     if time := document.get("time"):
         facts.append(("Time", f"{time['first']} to {time['last']}".replace("T", " ").replace("Z", " UTC")))
@@ -35,14 +37,14 @@ def _ratings(document: Document) -> Section:
 
 
 def _deviations(document: Document) -> Section:
-    held_out = document.get("leave_one_out") or {}
+    held_out = document["leave_one_out"]
     rows = [
         ["standard deviation", error(document["std"]), error(document["mean_user_std"])],
-        ["leave-one-out RMSE", error(held_out.get("global-mean")), error(held_out.get("user-mean"))],
+        ["leave-one-out RMSE", error(held_out["global-mean"]), error(held_out["user-mean"])],
     ]
     legend = (
         "The second deviation is the mean of users' own. It leaves out "
-        f"{counted(document['single_rating_users'], 'user')} ({percent(document['single_rating_share'])}) "
+        f"{plural(document['single_rating_users'], 'user')} ({percent(document['single_rating_share'])}) "
         "with a single rating. On sparse data the deviations mislead: only the leave-one-out RMSE "
         "says which mean predicts better."
     )
@@ -57,8 +59,8 @@ def _deviations(document: Document) -> Section:
 
 
 def _activity(document: Document) -> Section:
-    sides = {side: document[f"ratings_per_{side}"] for side in ("user", "item")}
-    keys = ["min", "median", "mean", "max"]
+    sides = {"user": document["ratings_per_user"], "item": document["ratings_per_item"]}
+    keys: Final = ("min", "median", "mean", "max")
     rows = [[f"per {side}", *(_amount(spread[key]) for key in keys)] for side, spread in sides.items()]
     histograms = [
         Histogram(
@@ -78,5 +80,5 @@ def _amount(value: float | None) -> str:
     return UNDEFINED if value is None else f"{value:,.1f}".removesuffix(".0")
 
 
-def _span(bar: Mapping[str, Any]) -> str:
+def _span(bar: Bin) -> str:
     return "–".join(map(_amount, sorted({bar["low"], bar["high"]})))

@@ -49,7 +49,7 @@ class Leakage(TypedDict):
 class Check(TypedDict):
     model: str
     condition: str
-    value: Figure
+    value: Figure | bool
     passed: bool
     message: str
 
@@ -237,6 +237,7 @@ KEYS_BY_COMMAND = {
     "describe": (
         *("rows", "users", "items", "density", "repeated_pairs", "mean", "std", "histogram"),
         *("ratings_per_user", "ratings_per_item", "mean_user_std", "single_rating_users", "single_rating_share"),
+        "leave_one_out",
     ),
 }
 

@@ -10,11 +10,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from fasteval import metric_table
 from fasteval.errors import InputError, UsageError
-from fasteval.report.result import Report, checked_document
+from fasteval.report.document import Check, Document, Figure, ModelFigures, figure_of
+from fasteval.report.result import Report, checked_document, document_of
 
-Document = dict[str, Any]
-Against = str | os.PathLike[str] | Report | Document
+Against = str | os.PathLike[str] | Report | dict[str, Any]
 
 _OPERATORS = {
     "<=": operator.le,
@@ -61,7 +62,7 @@ class Gates:
             against = Report(checked_document(against, "The report given as against"))
         elif not (against is None or isinstance(against, Report)):
             against = Report.load(against)
-        self._earlier = None if against is None else against.to_dict()
+        self._earlier = None if against is None else document_of(against)
 
     def apply(self, document: Document, covered: Sequence[str]) -> None:
         """Add `checks` to the document. A condition that names no model applies to the `covered` ones."""
@@ -78,14 +79,14 @@ class Gates:
         if self._earlier:
             checks += self._compared(document, self._earlier, models)
         for name, model in models.items():
-            if (missing := model.get("join", {}).get("missing")) and name not in counted:
+            if "join" in model and (missing := model["join"]["missing"]) and name not in counted:
                 message = (
                     f"{name} has no prediction for {missing:,} rows. To allow that, add --require 'missing<={missing}'."
                 )
                 checks.append(_check(name, "missing==0", missing, False, message))
         document["checks"] = checks
 
-    def _compared(self, document: Document, earlier: Document, models: dict[str, Document]) -> list[Document]:
+    def _compared(self, document: Document, earlier: Document, models: dict[str, ModelFigures]) -> list[Check]:
         metric = document["metric"]
         before = {model["name"]: model for model in earlier.get("models", []) if metric in model}
         if not before:
@@ -103,9 +104,12 @@ class Gates:
                 "The test rows differ from those of the saved report, so a change may come from the rows as well as "
                 "from the model. Only --tolerance is allowed for it. To compare on the same rows, keep one test file."
             )
-        return [self._no_worse(name, metric, models[name][metric], before[name][metric]) for name in names]
+        return [
+            self._no_worse(name, metric, figure_of(models[name], metric), figure_of(before[name], metric))
+            for name in names
+        ]
 
-    def _comparable(self, document: Document, before: dict[str, Document]) -> list[str]:
+    def _comparable(self, document: Document, before: dict[str, ModelFigures]) -> list[str]:
         """Choose every supplied model or, where there is none, the baselines that both runs have."""
         names = [model["name"] for model in document["models"]]
         supplied = [model["name"] for model in document["models"] if model.get("cold") is None]
@@ -113,7 +117,8 @@ class Gates:
         new = [name for name in supplied if name not in before]
         required = {condition.model for condition in self._conditions}
         if unchecked := [name for name in new if name not in required]:
-            example = "rmse<=0.9" if document["metric"] == "rmse" else f"{document['metric']}>=0.2"
+            metric = document["metric"]
+            example = f"{metric}>=0.2" if metric_table.metric(metric).higher_is_better else f"{metric}<=0.9"
             raise InputError(
                 f"--against: the saved report has {', '.join(before)}, but not {', '.join(unchecked)}. "
                 "Give a model its saved name with NAME=FILE or, if it is new, a condition of its own, "
@@ -128,19 +133,19 @@ class Gates:
             document["notes"].append(f"The saved report lacks {', '.join(new)}, which only --require checks.")
         return common
 
-    def _no_worse(self, name: str, metric: str, new: float | None, old: float | None) -> Document:
+    def _no_worse(self, name: str, metric: str, new: Figure, old: Figure) -> Check:
         allowed = self._tolerance
         condition = f"{metric} no worse than before by more than {allowed:.6g}"
         if new is None or old is None:
             return _check(name, condition, new, False, f"{name}: {metric} is undefined in one of the runs.")
-        passed = (new - old if metric == "rmse" else old - new) <= allowed + _ROUNDING
+        passed = metric_table.metric(metric).worsening(old, new) <= allowed + _ROUNDING
         verdict = "within" if passed else "worse by more than"
         message = f"{name}: {metric} went from {old:.6g} to {new:.6g}, {verdict} the {allowed:.6g} allowed."
         return _check(name, condition, new, passed, message)
 
 
-def _required(condition: Condition, model: Document, has_best: bool) -> Document:
-    figures: Document = {"missing": 0, "extra": 0, "duplicate": 0}  # A baseline predicts every row, once.
+def _required(condition: Condition, model: ModelFigures, has_best: bool) -> Check:
+    figures: dict[str, Any] = {"missing": 0, "extra": 0, "duplicate": 0}  # A baseline predicts every row, once.
     for key, value in model.items():
         if isinstance(value, dict):
             figures |= {f"{key}.{inner}": figure for inner, figure in value.items()}
@@ -164,7 +169,7 @@ def _required(condition: Condition, model: Document, has_best: bool) -> Document
     return _check(name, str(condition), value, passed, message)
 
 
-def _check(model: str, condition: str, value: float | None, passed: bool, message: str) -> Document:
+def _check(model: str, condition: str, value: Figure, passed: bool, message: str) -> Check:
     return {
         "model": model,
         "condition": condition,

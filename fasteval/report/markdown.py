@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from fasteval.report import accounting, comparison
 from fasteval.report.answer import answer, outcome
-from fasteval.report.blocks import Block, Document, Facts, Section, Table
+from fasteval.report.blocks import Block, Facts, Section, Table
+from fasteval.report.document import Document
 from fasteval.report.outline import findings
-from fasteval.report.wording import printable
+from fasteval.report.wording import printable_document
 
 # Inline markup, table cells, and GitHub's maths, links and emoji.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]|:(?=//|[\w+-]+:)")
@@ -18,7 +19,7 @@ _OPENING = re.compile(r"^(\d+(?=[.)] )|(?=[-+]))(.)")
 
 
 def render(document: Document) -> str:
-    document = printable(document)
+    document = printable_document(document)
     found = answer(document)
     parts = [f"### {_escaped(found.headline)}", _escaped(" ".join(found.sentences))]
     if checked := outcome(document):

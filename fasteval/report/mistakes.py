@@ -1,24 +1,22 @@
 """Where rating predictions go wrong: by level, at the like threshold, and by item."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
+from fasteval.metric_table import ERROR_METRICS
 from fasteval.report.answer import standings
-from fasteval.report.blocks import Block, Curves, Document, Matrix, Model, Section, Table
-from fasteval.report.comparison import CONTENDERS, by_model
-from fasteval.report.wording import count, error, figure, levels
+from fasteval.report.blocks import Block, Curves, Matrix, Section, Table
+from fasteval.report.comparison import CONTENDERS, by_model, metric_columns
+from fasteval.report.document import Document, ItemFigures, ModelFigures, TopItem, figure_of
+from fasteval.report.wording import count, figure, levels
 
 _CLASS_SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
 
 
 def more_figures(document: Document) -> Section:
     models = standings(document)
-    columns = {
-        "MSE": [error(model["mse"]) for model in models],
-        "mean error": [figure(model.get("mean_error"), sign="+") for model in models],
-    }
+    columns = metric_columns(models, (metric for metric in ERROR_METRICS if metric.is_minor))
     for key, title in (_CLASS_SCORES | {"kappa": "kappa"}).items():
-        columns[title] = [figure(model.get(key)) for model in models]
+        columns[title] = [figure(figure_of(model, key)) for model in models]
     average = document.get("settings", {}).get("average", "weighted")
     legend = (
         "An error is prediction minus truth. Accuracy and the scores after it take each prediction "
@@ -28,14 +26,14 @@ def more_figures(document: Document) -> Section:
 
 
 def liking(document: Document) -> Section | None:
-    likes = [model.get("like") or {} for model in standings(document)]
-    if not all(likes):
+    likes = [model["like"] for model in standings(document) if "like" in model]
+    if len(likes) < len(document["models"]):
         return None
     cells = {"TN": (0, 0), "FP": (0, 1), "FN": (1, 0), "TP": (1, 1)}
     columns = {
         title: [count(like["confusion"][row][column]) for like in likes] for title, (row, column) in cells.items()
     }
-    columns |= {title: [figure(like[key]) for like in likes] for key, title in _CLASS_SCORES.items()}
+    columns |= {title: [figure(figure_of(like, key)) for like in likes] for key, title in _CLASS_SCORES.items()}
     legend = "FP: predicted as liked, but not liked. FN: liked, but not predicted to be."
     title = f"Liked or not: a rating of at least {likes[0]['threshold']:g}"
     return Section(title, [by_model(document, columns, legend)])
@@ -58,7 +56,7 @@ def confusion(document: Document) -> Section | None:
     return Section("Truth against prediction", [first, _mean_predictions(models)], folded)
 
 
-def _mean_predictions(models: list[Model]) -> Curves:
+def _mean_predictions(models: list[ModelFigures]) -> Curves:
     means = {
         model["name"]: {level["label"]: level["mean_prediction"] for level in model["classes"] if level["support"]}
         for model in models[: 2 * CONTENDERS]
@@ -81,16 +79,12 @@ def worst_items(document: Document) -> Section | None:
     model = standings(document)[0]
     if not (items := model.get("worst_items")):
         return None
-    columns = {
-        "rows": [count(item["n"]) for item in items],
-        "RMSE": [error(item["rmse"]) for item in items],
-        "mean error": [figure(item["mean_error"], sign="+") for item in items],
-    }
+    columns = {"rows": [count(item.get("n")) for item in items]} | metric_columns(items, ERROR_METRICS)
     blocks: list[Block] = [by_item(items, columns, "A positive mean error is a prediction that is too high.")]
     return Section(f"Items that {model['name']} predicts worst", blocks)
 
 
-def by_item(items: Sequence[Mapping[str, Any]], columns: Mapping[str, list[str]], legend: str = "") -> Table:
+def by_item(items: Sequence[ItemFigures | TopItem], columns: Mapping[str, list[str]], legend: str = "") -> Table:
     """A row for each item, with its title where an item table gave any."""
     names = {"item": [str(item["item"]) for item in items]}
     if any(item.get("title") for item in items):

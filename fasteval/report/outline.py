@@ -1,7 +1,8 @@
 """Which findings a report shows between its answer and its checks, and in what order."""
 
 from fasteval.report import accounting, comparison, dataset, mistakes
-from fasteval.report.blocks import Document, Section
+from fasteval.report.blocks import Section
+from fasteval.report.document import Document
 
 
 def findings(document: Document) -> list[Section]:

@@ -12,10 +12,11 @@ from xml.etree import ElementTree
 from fasteval.errors import import_extra
 from fasteval.report import accounting
 from fasteval.report.answer import answer, outcome
-from fasteval.report.blocks import Block, Document, Picture, Section
+from fasteval.report.blocks import Block, Picture, Section
+from fasteval.report.document import Document
 from fasteval.report.outline import findings
 from fasteval.report.plots import draw
-from fasteval.report.wording import printable
+from fasteval.report.wording import printable_document
 
 # Text stays text, so the reader's browser supplies the fonts. The salt makes the page repeatable.
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "fasteval"}
@@ -38,7 +39,7 @@ def _filled(document: Document, *, whole: bool) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"svg": _svg, "runs": _runs, "kind": lambda block: type(block).__name__}
-    document = printable(document)
+    document = printable_document(document)
     sections = [accounting.checks(document), accounting.notes(document), *findings(document)]
     page: str = environment.from_string(_resource("page.html")).render(
         whole=whole,

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fasteval.errors import import_extra
-from fasteval.report.blocks import Curves, Document, Dots, Estimates, Histogram, Matrix, Picture
+from fasteval.report.blocks import Curves, Dots, Estimates, Histogram, Matrix, Picture
+from fasteval.report.document import Document
 from fasteval.report.outline import findings
 from fasteval.report.sheet import BLUE, FAINT, GREY, INK, Sheet
-from fasteval.report.wording import error, printable
+from fasteval.report.wording import error, printable_document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +26,7 @@ def figures(document: Document) -> dict[str, Figure]:
     """Every picture of the HTML page, by name."""
     pictures = [
         block
-        for section in findings(printable(document))
+        for section in findings(printable_document(document))
         for blocks in (section.blocks, *section.folded.values())
         for block in blocks
         if isinstance(block, Picture)

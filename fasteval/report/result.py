@@ -5,18 +5,17 @@ from __future__ import annotations
 import copy
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from fasteval.errors import InputError, UsageError
+from fasteval.report.document import SCHEMA, Document
 from fasteval.report.shape import damage
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.figure import Figure
-
-SCHEMA = 1
 
 
 class Figures(Mapping[str, Any]):
@@ -44,7 +43,7 @@ class Figures(Mapping[str, Any]):
 class Report:
     """What a job found. `report["user-mean"]` is a model; the document's keys are attributes."""
 
-    def __init__(self, document: dict[str, Any]) -> None:
+    def __init__(self, document: Document) -> None:
         self._document = document
 
     @classmethod
@@ -62,7 +61,7 @@ class Report:
         models = {model["name"]: model for model in self._document.get("models", [])}
         if name not in models and name not in self._document:
             raise KeyError(f"{name!r} is not in this report, which has {list(models or self._document)}")
-        return _wrapped(models[name] if name in models else self._document[name])
+        return _wrapped(models[name] if name in models else self._document.get(name))
 
     def __getattr__(self, key: str) -> Any:
         document = self.__dict__.get("_document", {})
@@ -79,7 +78,7 @@ class Report:
         return all(check["passed"] for check in self._document.get("checks", []))
 
     def to_dict(self) -> dict[str, Any]:
-        return copy.deepcopy(self._document)
+        return copy.deepcopy(dict(self._document))
 
     def to_json(self) -> str:
         return json.dumps(self._document, allow_nan=False)
@@ -88,7 +87,7 @@ class Report:
         """One row a model, with every figure that is a single value."""
         import polars as pl
 
-        rows = self._document.get("models", [self._document])
+        rows: Sequence[Mapping[str, object]] = self._document.get("models", [self._document])
         flat = [{key: value for key, value in row.items() if not isinstance(value, list | dict)} for row in rows]
         return pl.DataFrame(flat, infer_schema_length=None)
 
@@ -128,7 +127,12 @@ class Report:
             return None
 
 
-def checked_document(document: Any, name: str) -> dict[str, Any]:
+def document_of(report: Report) -> Document:
+    """Give the report's own document, for code that only reads it. Users get a copy, from `to_dict`."""
+    return report._document
+
+
+def checked_document(document: Any, name: str) -> Document:
     """Return a document that came from outside, once it has proved to be a whole report."""
     if not (isinstance(document, dict) and type(document.get("schema")) is int and "command" in document):
         raise InputError(f"{name} is not a fasteval report. Write one with --json.")
@@ -136,7 +140,7 @@ def checked_document(document: Any, name: str) -> dict[str, Any]:
         raise InputError(f"{name} has report format {document['schema']}. Upgrade fasteval to read it.")
     if fault := damage(document):
         raise InputError(f"{name} is damaged: {fault}. Write it again with --json.")
-    return document
+    return cast(Document, document)
 
 
 def _wrapped(value: Any) -> Any:

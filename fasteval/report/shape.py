@@ -1,81 +1,70 @@
-"""The shape of a saved report (docs/reports.md), so that a damaged one is refused when it is opened."""
-
-from __future__ import annotations
+"""Checks a saved report against the document's types, so that a damaged one is refused when it is opened."""
 
 import sys
 from collections.abc import Iterator
-from typing import Any
+from functools import cache
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints, is_typeddict
 
-_NULL = type(None)
-_FIGURE = (float, _NULL)
+from fasteval.metric_table import is_metric
+from fasteval.report.document import KEYS_BY_COMMAND, Document, Figure, Interval, Measured
 
-# A tuple lists alternatives, and a list holds the shape of every entry. In a dictionary, a key that ends in "?"
-# may be absent, and "*" stands for every key. Keys that are not listed may hold anything.
-_MODEL = {
-    "name": str,
-    **{f"{key}?": _FIGURE for key in ("n", "cold", "users", "user_rmse", "rmse", "mse", "mae", "r2", "mean_error")},
-    **{f"{key}?": _FIGURE for key in ("accuracy", "precision", "recall", "f1", "kappa")},
-    "rmse_interval?": ([float], _NULL),
-    "labels?": [float],
-    "confusion?": [[float]],
-    "classes?": [{"*": _FIGURE}],
-    "like?": dict,
-    "join?": dict,
-    "lists?": dict,
-    "folds?": [dict],
-    "slices?": [{"by": str}],
-    "worst_items?": [dict],
-}
-_EVERY_REPORT = {
-    "command": str,
-    "version": str,
-    "inputs": [{"role": str, "name": str}],
-    "settings": dict,
-    "repeat": str,
-    "notes": [str],
-    "rows": (int, {"read": int, "unrated": int, "skipped": int, "train": int, "test": int}),
-    "scale?": {"low": float, "high": float, "step": _FIGURE},
-    "split?": {"kind": str, "description": str},
-    "leakage?": dict,
-    "cutoffs?": [int],
-    "outputs?": [{"path": str, "rows": int}],
-    "checks?": [{"model": str, "condition": str, "passed": bool, "message": str}],
-    "models?": [_MODEL],
-}
+_declared_types = cache(get_type_hints)
 
 
 def damage(document: dict[str, Any]) -> str | None:
     """Describe the first part of a report that is absent or of the wrong kind."""
-    shape = _EVERY_REPORT
-    if document["command"] in ("evaluate", "score", "rank"):
-        model = _MODEL | {str(document.get("metric")): _FIGURE}
-        shape = shape | {"metric": str, "best": (str, _NULL), "fingerprint": {"*": str}, "models": [model]}
-    return next(_faults(document, shape, "report"), None)
+    return next(_document_faults(document), None)
 
 
-def _faults(value: Any, shape: Any, place: str) -> Iterator[str]:
-    if isinstance(shape, dict) and isinstance(value, dict):
-        for key, inner in shape.items():
-            name = key.removesuffix("?")
-            if key == "*":
-                for other, entry in value.items():
-                    yield from _faults(entry, inner, f"{place}.{other}")
-            elif name in value:
-                yield from _faults(value[name], inner, f"{place}.{name}")
-            elif name == key:
-                yield f"{place}.{name} is missing"
-    elif isinstance(shape, list) and isinstance(value, list):
+def _document_faults(document: dict[str, Any]) -> Iterator[str]:
+    """Each check may rely on those before it, since only the first fault is asked for."""
+    yield from _faults(document, Document, "report")
+    yield from (
+        f"report.{key} is missing" for key in KEYS_BY_COMMAND.get(document["command"], ()) if key not in document
+    )
+    for key in ("rows", "users"):
+        if key in document and isinstance(document[key], int) != (document["command"] == "describe"):
+            yield f"report.{key} holds the wrong kind of value"
+    if "metric" in document:
+        metric = document["metric"]
+        if not is_metric(metric):
+            yield "report.metric names no known figure"
+        for index, model in enumerate(document.get("models", [])):
+            if metric not in model:
+                yield f"report.models[{index}].{metric} is missing"
+
+
+def _faults(value: Any, kind: Any, place: str) -> Iterator[str]:
+    if is_typeddict(kind) and isinstance(value, dict):
+        yield from (f"{place}.{key} is missing" for key in sorted(kind.__required_keys__ - value.keys()))
+        for key, entry in value.items():
+            yield from _faults(entry, _type_of(kind, key), f"{place}.{key}")
+    elif get_origin(kind) is dict and isinstance(value, dict):
+        for key, entry in value.items():
+            yield from _faults(entry, get_args(kind)[1], f"{place}.{key}")
+    elif get_origin(kind) is list and isinstance(value, list):
+        (entry_kind,) = get_args(kind)
         for index, entry in enumerate(value):
-            yield from _faults(entry, shape[0], f"{place}[{index}]")
-    elif not _fits(value, shape):
+            yield from _faults(entry, entry_kind, f"{place}[{index}]")
+    elif not _fits(value, kind):
         yield f"{place} holds the wrong kind of value"
 
 
-def _fits(value: Any, shape: Any) -> bool:
-    if isinstance(shape, tuple):
-        return any(not any(_faults(value, alternative, "")) for alternative in shape)
-    if shape is float:
+def _type_of(record: Any, key: str) -> Any:
+    """Find what a record's key holds. A key that a later version added may hold anything."""
+    declared = _declared_types(record)
+    if key in declared:
+        return declared[key]
+    is_measured = declared.keys() >= _declared_types(Measured).keys()
+    if is_measured and is_metric(str(key).removesuffix("_interval").removesuffix("_difference")):
+        return Interval if key.endswith("_interval") else Figure
+    return Any
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    if get_origin(kind) in (Union, UnionType):
+        return any(not any(_faults(value, alternative, "")) for alternative in get_args(kind))
+    if kind is float:
         return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= sys.float_info.max
-    if shape is int:
-        return type(value) is int
-    return isinstance(shape, type) and isinstance(value, shape)
+    return kind is Any or type(value) is kind

@@ -7,10 +7,11 @@ from rich.text import Text
 
 from fasteval.report import accounting, shading
 from fasteval.report.answer import answer, outcome
-from fasteval.report.blocks import Block, Document, Facts, Histogram, Matrix, Section, Table
+from fasteval.report.blocks import Block, Facts, Histogram, Matrix, Section, Table
+from fasteval.report.document import Document
 from fasteval.report.outline import findings
 from fasteval.report.screen import Screen
-from fasteval.report.wording import printable
+from fasteval.report.wording import printable_document
 
 # Sentences are hard to read on longer lines, and a matrix needs room for at least one class.
 _WIDEST, _NARROWEST = 120, 48
@@ -22,12 +23,12 @@ def show(document: Document) -> None:
     # Sixteen colours cannot make a ramp of one hue, so such terminals get the shade characters.
     shades = console.color_system in ("256", "truecolor") and not console.no_color
     screen = Screen(max(_NARROWEST, min(_WIDEST, console.width)), console.encoding, shades)
-    console.print(Text("\n").join(_lines(screen, printable(document), notes=False)), soft_wrap=True)
+    console.print(Text("\n").join(_lines(screen, printable_document(document), notes=False)), soft_wrap=True)
 
 
 def plain_text(document: Document) -> str:
     """The whole report, 80 columns wide and without colour."""
-    return "\n".join(line.plain for line in _lines(Screen(), printable(document), notes=True))
+    return "\n".join(line.plain for line in _lines(Screen(), printable_document(document), notes=True))
 
 
 def _lines(screen: Screen, document: Document, *, notes: bool) -> Iterator[Text]:

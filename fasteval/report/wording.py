@@ -1,30 +1,30 @@
 """How figures, names and counts are written, the same in every view."""
 
-import unicodedata
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
+
+from fasteval.metric_table import Metric, metric
+from fasteval.report.document import Document
+from fasteval.text import printable
 
 UNDEFINED = "n/a"
 # Figures are repeatable to this, so a smaller difference is none.
 ROUNDING = 1e-12
-# Persian and Indic spelling needs the two joiners. Other invisible characters can reorder or hide text.
-_JOINERS = "\u200c\u200d"
-_METRICS = {"rmse": "RMSE", "ndcg": "NDCG", "map": "MAP", "mrr": "MRR", "hit": "hit rate"}
 
 
-def printable(value: Any) -> Any:
-    """A copy of a document in which newlines, terminal escapes and the like are spelled out."""
+def printable_document(document: Document) -> Document:
+    """Copy a document, with newlines, terminal escapes and the like spelled out."""
+    return cast(Document, _printable_copy(document))
+
+
+def _printable_copy(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: entry if key == "confusion" else printable(entry) for key, entry in value.items()}
+        # A confusion matrix can be large, and holds no text.
+        return {key: entry if key == "confusion" else _printable_copy(entry) for key, entry in value.items()}
     if isinstance(value, list):
-        return [printable(entry) for entry in value]
-    if isinstance(value, str) and not value.isprintable():
-        return "".join(char if _shows(char) else ascii(char)[1:-1] for char in value)
-    return value
-
-
-def _shows(char: str) -> bool:
-    return char.isprintable() or char in _JOINERS or unicodedata.category(char) == "Zs"
+        return [_printable_copy(entry) for entry in value]
+    return printable(value) if isinstance(value, str) else value
 
 
 def figure(value: float | None, *, sign: str = "") -> str:
@@ -40,16 +40,19 @@ def error(value: float | None, *, sign: str = "") -> str:
     return figure(value, sign=sign)
 
 
+def metric_value(entry: Metric, value: float | None) -> str:
+    """Write a value as its metric's bounds suggest: a size of error, a figure of either sign, or a score."""
+    if entry.bounds == (0, math.inf):
+        return error(value)
+    return figure(value, sign="+" if entry.bounds == (-math.inf, math.inf) else "")
+
+
 def interval(ends: Sequence[float] | None, *, sign: str = "") -> str:
     return " to ".join(error(end, sign=sign) for end in ends) if ends else UNDEFINED
 
 
 def count(value: int | None) -> str:
     return UNDEFINED if value is None else f"{value:,}"
-
-
-def counted(value: int, noun: str) -> str:
-    return f"{value:,} {noun}{'' if value == 1 else 's'}"
 
 
 def percent(share: float | None) -> str:
@@ -68,8 +71,8 @@ def levels(values: Sequence[float]) -> list[str]:
 
 
 def metric_name(key: str) -> str:
-    name, at, cutoff = key.partition("@")
-    return _METRICS.get(name, name) + at + cutoff
+    _, at, cutoff = key.partition("@")
+    return metric(key).title + at + cutoff
 
 
 def listed(names: Sequence[str]) -> str:

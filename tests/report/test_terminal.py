@@ -123,6 +123,30 @@ def test_korean_names_keep_the_columns_straight():
     assert plain(Screen().table(table)) == ["title    n", "──────────", "기생충  12", "Up       3"]
 
 
+def test_a_wide_table_comes_in_parts_with_its_names_again():
+    table = Table(["model", *"abcd"], [["[b]old", *["-1,000,000"] * 4]])
+    assert plain(Screen(34, "ascii").table(table)) == [
+        "model            a           b",
+        "------------------------------",
+        "[b]old  -1,000,000  -1,000,000",
+        "",
+        "model            c           d",
+        "------------------------------",
+        "[b]old  -1,000,000  -1,000,000",
+    ]
+
+
+@pytest.mark.parametrize("width", [48, 49, 60, 73, 80, 120])
+def test_names_and_titles_wrap_but_lose_no_letter(width):
+    figures = ["-1.0000e+200 to 1.0000e+200", "123,456,789,012", "0.1234"]
+    table = Table(["t", "i", "Q" * 70, "Z Z Z Z Z", "n"], [["기" * 50, "X" * 90, *figures]], words=2)
+    lines = plain(Screen(width).table(table))
+    text, parts = "\n".join(lines), 1 + lines.count("")
+    assert max(map(cell_len, lines)) <= width
+    assert all(figure in text for figure in figures)
+    assert [text.count(letter) for letter in "QZ기X"] == [70, 5, 50 * parts, 90 * parts]
+
+
 def test_a_matrix_by_eye():
     assert plain(shading.matrix(Screen(), Matrix("", "Title", ["1", "2"], [[95, 5], [0, 7]])))[1:5] == [
         "       prediction",

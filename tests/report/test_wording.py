@@ -23,9 +23,9 @@ def test_levels_are_short_but_stay_apart():
 
 
 def test_invisible_characters_are_spelled_out_at_any_depth():
-    document = {"models": [{"name": "a\x1b[0m\r\u202eb\udcff"}], "notes": ["기생충\u3000x"], "n": 3}
-    assert wording.printable(document) == {
-        "models": [{"name": r"a\x1b[0m\r\u202eb\udcff"}],
+    document = {"models": [{"name": "a\x1b[0m\r\u202eb\ud800"}], "notes": ["기생충\u3000x"], "n": 3}
+    assert wording.printable_document(document) == {
+        "models": [{"name": r"a\x1b[0m\r\u202eb\ud800"}],
         "notes": ["기생충\u3000x"],
         "n": 3,
     }
