@@ -8,6 +8,8 @@ from benchmarks.data import short
 OURS = "fasteval"
 # Our own runs under easier conditions, where they stand in for a peer.
 NO_BUDGET, WARM_CACHE = "no budget", "a warm cache"
+# Sides that do another job, and so are never peers: the floor under a CSV case, and our job as a library call.
+PARSER, CALLING_THREAD = "the parser alone", "the calling thread"
 ROW_LIMITS = {"tiny": 20_000, "small": 1_000_000, "full": 10**9}
 
 
@@ -21,6 +23,8 @@ class Result:
     memory: dict
     peers: list
     in_process: bool
+    calling_share: float | None = None  # Of our CPU time, the share on the thread that called the library.
+    spilled: int | None = None  # The bytes that we wrote, in a case with a temp folder.
 
     @property
     def fastest(self):
@@ -28,6 +32,10 @@ class Result:
 
     def speedup(self, side=None):
         return self.seconds[side or self.fastest] / self.seconds[OURS]
+
+    @property
+    def memory_ratio(self):
+        return self.memory[OURS] / self.memory[self.fastest]
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,10 @@ def within(times, side):
     return Target(f"within {times:g}× of {side}", lambda result: result.speedup(side) * times >= 1)
 
 
+def memory_within(share):
+    return Target(f"{share:g}× the memory", lambda result: result.memory_ratio <= share)
+
+
 def under_seconds(limit, beyond=None):
     def holds(result):
         return result.seconds[OURS] - result.seconds.get(beyond, 0) <= limit
@@ -52,7 +64,8 @@ def under_seconds(limit, beyond=None):
 
 
 NOT_SLOWER = Target("not slower", lambda result: result.speedup() >= 1)
-NO_MORE_MEMORY = Target("no more memory", lambda result: result.memory[OURS] <= result.memory[result.fastest])
+NO_MORE_MEMORY = Target("no more memory", lambda result: result.memory_ratio <= 1)
+FREE_CALLER = Target("under 5% on the calling thread", lambda result: result.calling_share < 0.05)
 UNDER_2GB = Target("under 2 GB", lambda result: result.memory[OURS] < 2e9)
 
 

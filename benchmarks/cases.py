@@ -4,6 +4,7 @@ from functools import partial
 
 from benchmarks import arrays, commands, frames
 from benchmarks.case import (
+    FREE_CALLER,
     NO_BUDGET,
     NO_MORE_MEMORY,
     NOT_SLOWER,
@@ -11,6 +12,7 @@ from benchmarks.case import (
     WARM_CACHE,
     Case,
     faster,
+    memory_within,
     under_seconds,
     within,
 )
@@ -21,18 +23,40 @@ K, M = 10**3, 10**6
 
 _anyones = partial(Case, takes_own_dump=True)
 _with_pandas = partial(evaluate, peers=["Polars", "DuckDB", "pandas"])
+_NEVER_WORSE = (NOT_SLOWER, NO_MORE_MEMORY)
 _IN_BUDGET = (UNDER_2GB, within(2, NO_BUDGET))
 
 COMMANDS = [
     _anyones("evaluate", 100 * K, _with_pandas, [faster(1, "pandas")]),
-    _anyones("evaluate", 10 * M, evaluate, [NOT_SLOWER]),
-    _anyones("evaluate", 25 * M, _with_pandas, [faster(2)]),
-    _anyones("evaluate", 100 * M, _with_pandas, [faster(2), faster(3), faster(10, "pandas"), NO_MORE_MEMORY]),
+    _anyones("evaluate", 10 * M, evaluate, _NEVER_WORSE),
+    _anyones("evaluate", 25 * M, _with_pandas, [faster(2), NO_MORE_MEMORY]),
+    _anyones(
+        "evaluate",
+        100 * M,
+        partial(commands.evaluate_with_share, peers=["Polars", "DuckDB", "pandas"]),
+        [faster(2), faster(3), faster(10, "pandas"), memory_within(0.5), FREE_CALLER],
+    ),
     _anyones("evaluate-library", 10 * M, commands.evaluate_library, [NOT_SLOWER]),
-    Case("evaluate-default-models", 10 * M, commands.evaluate_default, [NOT_SLOWER]),
+    Case("evaluate-default-models", 10 * M, commands.evaluate_default, _NEVER_WORSE),
     *(
-        Case(f"evaluate-{split}-split", 25 * M, partial(commands.evaluate_split, split=split), [NOT_SLOWER])
+        Case(f"evaluate-{split}-split", rows, partial(commands.evaluate_split, split=split), _NEVER_WORSE)
         for split in ("hash", "time", "last")
+        for rows in (10 * M, 25 * M)
+    ),
+    *(
+        Case(
+            f"evaluate-parquet-{split}-split",
+            100 * M,
+            partial(commands.evaluate_parquet, split=split),
+            [faster(times), memory_within(share), FREE_CALLER],
+        )
+        for split, times, share in (("random", 3, 0.5), ("hash", 2, 0.5), ("time", 2, 0.5), ("last", 2, 1))
+    ),
+    Case(
+        "evaluate-parquet-default-models",
+        100 * M,
+        commands.evaluate_parquet_default,
+        [faster(5), memory_within(0.4), FREE_CALLER],
     ),
     Case("bias-5-folds", 1 * M, partial(folds, peers=["NumPy", "Surprise"]), [faster(25, "Surprise")]),
     Case("bias-5-folds", 25 * M, partial(folds, peers=["NumPy"]), [faster(3)]),
@@ -41,7 +65,7 @@ COMMANDS = [
     _anyones("score", 25 * M, score, [NOT_SLOWER, faster(2)]),
     _anyones("score", 100 * M, score, [faster(2), faster(3)]),
     _anyones("score-in-order", 25 * M, partial(score, peers=["Polars"], shuffled=False), [NOT_SLOWER]),
-    _anyones("score-csv", 10 * M, partial(score, suffix=".csv"), [NOT_SLOWER]),
+    _anyones("score-csv", 10 * M, commands.score_csv, [NOT_SLOWER]),
     Case("score-eight-models", 10 * M, partial(score, models=8), [NOT_SLOWER]),
     Case("rank", 1 * M, partial(rank, peers=["Polars", "DuckDB", "pytrec_eval", "ranx"])),
     Case("rank", 100 * M, rank, [faster(2)]),
@@ -54,12 +78,25 @@ COMMANDS = [
 ]
 
 SHAPES = [
-    Case("evaluate-shuffled", 10 * M, evaluate, [NOT_SLOWER], "shuffled"),
-    Case("evaluate-text-ids", 10 * M, evaluate, [faster(2)], "text"),
-    Case("evaluate-sparse-ids", 10 * M, evaluate, [NOT_SLOWER], "sparse"),
-    Case("evaluate-continuous", 10 * M, evaluate, [NOT_SLOWER], "continuous"),
-    Case("evaluate-giant-user", 10 * M, evaluate, [NOT_SLOWER], "giant"),
-    Case("evaluate-part-files", 10 * M, commands.evaluate_parts, [NOT_SLOWER]),
+    Case("evaluate-shuffled", 10 * M, evaluate, _NEVER_WORSE, "shuffled"),
+    Case(
+        "evaluate-shuffled",
+        25 * M,
+        commands.evaluate_with_share,
+        [faster(1.5), NO_MORE_MEMORY, FREE_CALLER],
+        "shuffled",
+    ),
+    *(
+        Case(f"evaluate-{title}", rows, sides, targets, shape)
+        for title, sides, targets, shape in (
+            ("text-ids", evaluate, [faster(2), NO_MORE_MEMORY], "text"),
+            ("sparse-ids", evaluate, _NEVER_WORSE, "sparse"),
+            ("continuous", evaluate, _NEVER_WORSE, "continuous"),
+            ("giant-user", evaluate, _NEVER_WORSE, "giant"),
+            ("part-files", commands.evaluate_parts, _NEVER_WORSE, "plain"),
+        )
+        for rows in (10 * M, 25 * M)
+    ),
     Case("evaluate-pandas-frame", 10 * M, frames.evaluate_pandas, [NOT_SLOWER]),
     Case("score-text-ids", 10 * M, score, [faster(2)], "text"),
     Case("score-sparse-ids", 10 * M, score, [NOT_SLOWER], "sparse"),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from benchmarks.case import NO_BUDGET, OURS, WARM_CACHE
+from benchmarks.case import CALLING_THREAD, NO_BUDGET, OURS, PARSER, WARM_CACHE
 from benchmarks.sides import command, script
 
 K = 10
@@ -26,6 +26,11 @@ _RANKERS = {
 }
 _CROSS_VALIDATORS = {"NumPy": "peers.folds.with_numpy", "Surprise": "peers.folds.with_surprise"}
 _TUNED = ("Polars", "DuckDB")
+_USER_RATING = ["userId", "rating"]
+_PAIR_RATING = ["userId", "movieId", "rating"]
+_EVERY_COLUMN = [*_PAIR_RATING, "timestamp"]
+# What the four models need under each split.
+_COLUMNS = {"random": _USER_RATING, "hash": _PAIR_RATING, "time": [*_USER_RATING, "timestamp"], "last": _EVERY_COLUMN}
 
 
 def four_models(dump):
@@ -40,9 +45,23 @@ def _peers(functions, names, *arguments):
     return {name: script(functions[name], *arguments) for name in names}
 
 
+def _parser(dump, *files):
+    """Each file comes as its path and the columns that the job needs."""
+    return {PARSER: script("floor.parse", files, dump.ids, dump.scale)}
+
+
+def _calling_thread(path, **options):
+    return {CALLING_THREAD: script("library.calling_share", path, options)}
+
+
 def evaluate(dump, peers=_TUNED):
     path, models = dump.csv(), four_models(dump)
-    return {OURS: _evaluate(path, models), **_peers(_EVALUATORS, peers, path, dump.ids, dump.scale, models)}
+    others = _peers(_EVALUATORS, peers, path, dump.ids, dump.scale, models)
+    return {OURS: _evaluate(path, models), **others, **_parser(dump, (path, _USER_RATING))}
+
+
+def evaluate_with_share(dump, peers=_TUNED):
+    return evaluate(dump, peers) | _calling_thread(dump.csv(), models=four_models(dump))
 
 
 def evaluate_library(dump):
@@ -53,25 +72,41 @@ def _beside_polars(ours, path, dump, models, split="random"):
     return {OURS: ours, **_peers(_EVALUATORS, ["Polars"], path, dump.ids, dump.scale, models, split)}
 
 
-def evaluate_default(dump):
+def _default_models(dump, path):
     low, high, *means = four_models(dump)
-    models = [low, high, "random", *means, "item-mean", "bias"]
-    return _beside_polars(_evaluate(dump.csv(), []), dump.csv(), dump, models)
+    return _beside_polars(_evaluate(path, []), path, dump, [low, high, "random", *means, "item-mean", "bias"])
 
 
-def evaluate_split(dump, split):
-    path, models = dump.csv(), four_models(dump)
+def _four_models(dump, path, split):
+    models = four_models(dump)
     return _beside_polars(_evaluate(path, models, f"--split={split}"), path, dump, models, split)
 
 
+def evaluate_default(dump):
+    return _default_models(dump, dump.csv()) | _parser(dump, (dump.csv(), _PAIR_RATING))
+
+
+def evaluate_split(dump, split):
+    return _four_models(dump, dump.csv(), split) | _parser(dump, (dump.csv(), _COLUMNS[split]))
+
+
 def evaluate_parts(dump):
-    path, models = dump.parts(), four_models(dump)
-    return _beside_polars(_evaluate(path, models), path, dump, models)
+    return _four_models(dump, dump.parts(), "random") | _parser(dump, (dump.parts(), _USER_RATING))
+
+
+def evaluate_parquet(dump, split):
+    path = dump.parquet()
+    return _four_models(dump, path, split) | _calling_thread(path, models=four_models(dump), split=split)
+
+
+def evaluate_parquet_default(dump):
+    return _default_models(dump, dump.parquet()) | _calling_thread(dump.parquet())
 
 
 def folds(dump, peers):
     ours = _evaluate(dump.csv(), ["bias"], "--split=kfold", "--folds=5")
-    return {OURS: ours, **_peers(_CROSS_VALIDATORS, peers, dump.csv(), dump.ids, dump.scale)}
+    others = _peers(_CROSS_VALIDATORS, peers, dump.csv(), dump.ids, dump.scale)
+    return {OURS: ours, **others, **_parser(dump, (dump.csv(), _PAIR_RATING))}
 
 
 def split(dump):
@@ -87,6 +122,7 @@ def split(dump):
     return {
         OURS: command("split", dump.csv(), "--out", out, "--format=parquet", **options),
         "Polars": script("peers.polars_evaluate.split", dump.csv(), dump.ids, out, **options),
+        **_parser(dump, (dump.csv(), _EVERY_COLUMN)),
     }
 
 
@@ -95,6 +131,11 @@ def score(dump, peers=_TUNED, *, models=1, suffix=".parquet", shuffled=True):
     predictions = [dump.predictions(model, suffix=suffix, shuffled=shuffled) for model in range(models)]
     ours = command("score", truth, *predictions, "--json")
     return {OURS: ours, **_peers(_SCORERS, peers, truth, predictions, dump.ids, dump.scale)}
+
+
+def score_csv(dump):
+    predictions = dump.predictions(suffix=".csv"), ["userId", "movieId", "prediction"]
+    return score(dump, suffix=".csv") | _parser(dump, (dump.csv(), _PAIR_RATING), predictions)
 
 
 def score_on_spark(dump):
@@ -110,6 +151,7 @@ def describe(dump):
     return {
         OURS: command("describe", dump.csv(), "--json"),
         "Polars": script("peers.polars_jobs.describe", dump.csv(), dump.ids, dump.scale),
+        **_parser(dump, (dump.csv(), _EVERY_COLUMN)),
     }
 
 

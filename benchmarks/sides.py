@@ -21,6 +21,7 @@ class Sample:
     seconds: float
     memory: int | None
     answer: Any
+    spilled: int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,10 @@ class Process:
         if done.returncode:
             raise RuntimeError(f"{self.arguments} ended with status {done.returncode}:\n{done.stderr[-3000:]}")
         output, _, figures = done.stdout.rstrip().rpartition("\n")
-        seconds, memory = figures.split()
-        return Sample(float(seconds), int(memory), self.answer(output))
+        seconds, memory, written = figures.split()
+        # Beside its temp folder, such a command writes only its report.
+        spilled = int(written) - len(output.encode()) if "--temp-dir" in self.arguments else None
+        return Sample(float(seconds), int(memory), self.answer(output), spilled)
 
 
 def command(*arguments, **options):

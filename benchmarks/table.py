@@ -9,7 +9,7 @@ from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
-from benchmarks.case import NO_BUDGET, OURS, WARM_CACHE, Result
+from benchmarks.case import NO_BUDGET, OURS, PARSER, WARM_CACHE, Result
 from benchmarks.data import short
 from benchmarks.sides import ROOT
 from fasteval.kernels.threads import thread_count
@@ -22,8 +22,8 @@ _PACKAGES = (
     "pytrec-eval-terrier ranx pyspark"
 )
 _HEADER = (
-    "| Case | Rows | fasteval | Peak memory | Peers, fastest first | Ratio | Target | Result |\n"
-    "|---|--:|--:|--:|---|--:|---|---|"
+    "| Case | Rows | fasteval | Peak memory | Peers, fastest first | Ratio | Also | Target | Result |\n"
+    "|---|--:|--:|--:|---|--:|---|---|---|"
 )
 
 
@@ -53,21 +53,22 @@ class Table:
     @staticmethod
     def row(case, result):
         def memory(side):
-            size = result.memory[side]
-            text = f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
-            return "+" * result.in_process + text
+            return ("+" if result.in_process else "") + _size(result.memory[side])
 
         others = [
-            f"{side} {_duration(result.seconds[side])}" + f" ({memory(side)})" * (side == result.fastest)
+            f"{side} {_duration(result.seconds[side])}" + (f" ({memory(side)})" if side == result.fastest else "")
             for side in [*sorted(result.peers, key=result.seconds.get), *case.yardsticks]
         ]
+        # What a call adds to its process can be nothing, so only whole processes have a ratio.
+        has_ratio = result.peers and not result.in_process
         cells = [
             f"`{case.title}`",
             short(case.rows) if case.rows else "",
             _duration(result.seconds[OURS]),
-            memory(OURS),
+            memory(OURS) + (f" ({result.memory_ratio:.2f}×)" if has_ratio else ""),
             ", ".join(others),
             f"{_figure(result.speedup())}×" if result.peers else "",
+            "; ".join(_further_figures(result)),
             "; ".join(target.text for target in case.targets),
             _verdict(case, result),
         ]
@@ -75,6 +76,19 @@ class Table:
 
     def _kept(self):
         return json.loads(self._file.read_text()) if self._file.exists() else {}
+
+
+def _further_figures(result):
+    if floor := result.seconds.get(PARSER):
+        yield f"{_figure(result.seconds[OURS] / floor)}× {PARSER} ({_duration(floor)})"
+    if result.calling_share is not None:
+        yield f"{result.calling_share:.1%} on the calling thread"
+    if result.spilled is not None:
+        yield f"{_size(result.spilled)} spilled"
+
+
+def _size(size):
+    return f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
 def _verdict(case, result):

@@ -6,8 +6,10 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.answers import differences
-from benchmarks.case import OURS, Result
+from benchmarks.case import CALLING_THREAD, OURS, PARSER, Result
+from benchmarks.cases import CASES
 from benchmarks.sides import Call
+from benchmarks.table import Table
 
 # A peer takes no more turns once it has run for this long.
 PATIENCE_SECONDS = 4
@@ -18,7 +20,7 @@ RELEASE_SECONDS = 1.3
 def test_case(case, sides, benchmark, record):
     samples = {name: [] for name in sides}
     in_process = isinstance(sides[OURS], Call)
-    peers = [name for name in sides if name != OURS and name not in case.yardsticks]
+    peers = [name for name in sides if name not in (OURS, PARSER, CALLING_THREAD, *case.yardsticks)]
 
     def turn(name):
         if in_process and case.rows > 10**6 and not samples[name]:
@@ -44,16 +46,29 @@ def test_case(case, sides, benchmark, record):
         wrong = list(differences(samples[OURS][0].answer, theirs))
         assert not wrong, f"fasteval and {name} disagree:\n" + "\n".join(wrong[:10])
 
+    shares = [sample.answer for sample in samples.pop(CALLING_THREAD, [])]
+    assert all(0 < share < 1.01 for share in shares)  # The two clocks are read a moment apart.
     seconds = {name: median(sample.seconds for sample in taken) for name, taken in samples.items()}
     memory = {name: max(sample.memory or 0 for sample in taken) for name, taken in samples.items()}
-    benchmark.extra_info.update(seconds=seconds, memory=memory)
+    share, spilled = median(shares) if shares else None, samples[OURS][0].spilled
+    result = Result(case.name, case.rows, seconds, memory, peers, in_process, share, spilled)
+    benchmark.extra_info.update(seconds=seconds, memory=memory, calling_share=share, spilled=spilled)
     if benchmark.enabled:
-        record(Result(case.name, case.rows, seconds, memory, peers, in_process))
+        record(result)
 
 
 def _compiled_kernels():
     folder = os.environ.get("NUMBA_CACHE_DIR")
     return folder and {(file, file.stat().st_mtime_ns) for file in Path(folder).rglob("*.nbc")}
+
+
+def test_a_row_shows_the_floor_the_calling_thread_and_the_spill():
+    (case,) = (case for case in CASES if case.name == "evaluate-parquet-random-split-100M")
+    seconds, memory = {OURS: 2, "Polars": 7, PARSER: 1.6}, {OURS: 6e8, "Polars": 1e9, PARSER: 1e8}
+    row = Table.row(case, Result(case.name, case.rows, seconds, memory, ["Polars"], False, 0.04, 3e9))
+    assert "| 600 MB (0.60×) | Polars 7.00 s (1.00 GB) | 3.50× |" in row
+    assert "| 1.25× the parser alone (1.60 s); 4.0% on the calling thread; 3.00 GB spilled |" in row
+    assert row.endswith("| **missed** 0.5× the memory |")
 
 
 def test_the_check_sees_a_wrong_answer():
