@@ -21,6 +21,7 @@ INK, GREY, FAINT, BLUE = "#1c2430", "#5b6675", "#e3e7ed", "#1f62c4"
 # In inches. Narrow enough to read on a phone, and two fit side by side on a desktop.
 WIDTH = 4.6
 _LINE = 0.17
+_TITLE_POINTS = 10.5
 # DejaVu comes with matplotlib but has no Korean, Chinese or Japanese. The last has a box for every letter.
 _FALLBACKS = (
     "Noto Sans CJK KR",
@@ -42,11 +43,11 @@ class Sheet:
     def __init__(self, title: str, across: str, up: str, *, height: float) -> None:
         make = import_extra("matplotlib.figure", "report").Figure
         self.figure: Figure = make(figsize=(WIDTH, height), layout="constrained", facecolor="white")
-        title = folded(title, 44, 3)
+        title = _folded_title(title)
         self._grow(_LINE * title.count("\n"))
         # matplotlib logs a complaint for each fallback font that has no bold.
         weight = "bold" if title.isascii() else "normal"
-        self.figure.suptitle(title, x=0.01, ha="left", fontsize=10.5, fontweight=weight, color=INK)
+        self.figure.suptitle(title, x=0.01, ha="left", fontsize=_TITLE_POINTS, fontweight=weight, color=INK)
         self.axes = self.figure.add_subplot(facecolor="white", axisbelow=True)
         self.axes.set_xlabel(across, color=GREY, fontsize=9)
         self.axes.set_ylabel(up, color=GREY, fontsize=9)
@@ -114,6 +115,21 @@ def folded(text: str, width: int, most: int) -> str:
         ending = chop_cells(text[::-1], width - 1)[0][::-1]
         lines = [*lines[: most - 1], f"…{ending}"]
     return "\n".join(lines)
+
+
+def _folded_title(title: str) -> str:
+    """Fold a title to fit the sheet. Bold capitals are far wider than the average letter, so lines are measured."""
+    font = import_extra("matplotlib.font_manager", "report").FontProperties(
+        family="DejaVu Sans", weight="bold", size=_TITLE_POINTS
+    )
+    measure = import_extra("matplotlib.textpath", "report").text_to_path.get_text_width_height_descent
+    for letters in range(44, 20, -4):
+        text = folded(title, letters, 3)
+        # Other letters may be missing from this font, and are not set in bold.
+        lines = [line for line in text.splitlines() if line.isascii()]
+        if all(measure(line, font, ismath=False)[0] <= 0.98 * WIDTH * 72 for line in lines):
+            break
+    return text
 
 
 @cache
