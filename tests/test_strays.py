@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import fasteval as fe
-from fasteval.stats import Survey
+from fasteval.metrics.survey import Survey
 
 
 def draw(kind, rows=400, seed=0):

@@ -13,13 +13,14 @@ from fasteval.errors import UsageError
 from fasteval.io.ids import common_type
 from fasteval.io.read import Input, Source
 from fasteval.io.request import ReadOptions, Request
+from fasteval.metrics.survey import Spread, Survey
 from fasteval.scale import RatingScale, ScaleLike
 from fasteval.shards.frames import read_frame
 from fasteval.shards.load import load_in_memory
 from fasteval.shards.shard import Shard, Shards, beside
 from fasteval.shards.summary import Totals
 from fasteval.splits.folds import FOLD, Split
-from fasteval.stats import Spread, Survey, flagged_if_sorted, stats_by
+from fasteval.stats import flagged_if_sorted, stats_by
 
 COLD = "cold"
 

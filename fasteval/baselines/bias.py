@@ -17,9 +17,9 @@ from fasteval.kernels.bias import by_user, pick_training, sweep
 from fasteval.kernels.partition import Partition
 from fasteval.kernels.threads import balanced, parallel
 from fasteval.lists import require_count
+from fasteval.metrics.survey import Spread
 from fasteval.shards.shard import Kept, Shard
 from fasteval.shards.summary import Totals
-from fasteval.stats import Spread
 
 MAX_EPOCHS = 1000
 

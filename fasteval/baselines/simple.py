@@ -14,8 +14,9 @@ from fasteval.errors import UsageError
 from fasteval.io.checks import MAX_MAGNITUDE
 from fasteval.io.ids import Purpose, pair_units
 from fasteval.lists import require_seed
+from fasteval.metrics.survey import Spread
 from fasteval.shards.shard import Shard
-from fasteval.stats import Spread, stats_by
+from fasteval.stats import stats_by
 
 
 class Constant(Baseline):

@@ -13,7 +13,7 @@ from fasteval.baselines.bias import Bias
 from fasteval.baselines.simple import Constant, GlobalMean, ItemMean, Normal, Random, UserMean
 from fasteval.errors import UsageError
 from fasteval.io.request import listed
-from fasteval.stats import Spread
+from fasteval.metrics.survey import Spread
 
 DEFAULT_MODELS = ("random", "global-mean", "user-mean", "item-mean", "bias")
 _SPECS = "constant:X, global-mean, user-mean, item-mean, bias, bias:epochs=10,user=15,item=10, random, normal"

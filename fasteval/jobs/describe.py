@@ -17,13 +17,14 @@ from fasteval.kernels.chunks import aligned
 from fasteval.kernels.match import match
 from fasteval.kernels.partition import Partition
 from fasteval.matching import require_same_ids
+from fasteval.metrics.survey import Spread, Survey
 from fasteval.report.result import Report
 from fasteval.scale import NOISE, RatingScale, ScaleLike
 from fasteval.shards.shard import Shard, Shards
 from fasteval.shards.summary import Totals
 from fasteval.splits.folds import Split
 from fasteval.splits.rules import time_range
-from fasteval.stats import Spread, Survey, flagged_if_sorted, stats_by
+from fasteval.stats import flagged_if_sorted, stats_by
 
 _STD_BINS = 20  # across the ratings' range, of which a deviation reaches at most 0.71
 _TOP_ITEMS = 10

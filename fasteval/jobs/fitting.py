@@ -15,10 +15,10 @@ from fasteval.errors import InputError, UsageError
 from fasteval.io.read import Input
 from fasteval.io.request import Request
 from fasteval.jobs.scoring import SLICE, Predicted, Scoring
+from fasteval.metrics.survey import Survey
 from fasteval.shards.load import load_in_memory
 from fasteval.shards.shard import Shard, Shards
 from fasteval.splits.folds import FOLD, Split
-from fasteval.stats import Survey
 
 
 def columns_needed(models: Mapping[str, Any]) -> set[str]:

@@ -1,4 +1,4 @@
-"""Counts the distinct ratings of each fold in one pass, or finds the outermost. Most dumps have about ten."""
+"""Counts the distinct ratings of each fold in one pass, or finds the outermost and sums the rest."""
 
 from __future__ import annotations
 
@@ -6,11 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasteval.kernels.hashing import GOLDEN
-from fasteval.kernels.jit import In, Out, kernel
+from fasteval.kernels.jit import In, Out, kernel, step
 
 MAX_DISTINCT = 256
 _SLOT_BITS = 10
 _EMPTY = -1  # As a float it is NaN, which no checked rating is.
+_STRIP = 128
+# Neighbouring rows add to different sums, so that they do not wait for each other.
+_LANES = 4
+
+# The sums of some ratings. The deviations and their squares are taken from the centre.
+COUNT, CENTRE, DEVIATIONS, SQUARES, LOW, HIGH = range(6)
 
 
 def count_distinct(
@@ -27,18 +33,32 @@ def count_distinct(
 def inner_bounds(ratings: NDArray[np.float64], count: int) -> tuple[float, float]:
     """Find the innermost of the `count` lowest distinct ratings, and of the `count` highest."""
     lowest, negated_highest = np.full((2, count), np.inf)
-    _keep_lowest(ratings, 1.0, lowest)
-    _keep_lowest(ratings, -1.0, negated_highest)
+    # In sorted ratings every row would be a new extreme, were the last ones not seen first.
+    _keep_ends(ratings[-1024:], lowest, negated_highest)
+    _keep_ends(ratings, lowest, negated_highest)
     return float(lowest[-1]), -float(negated_highest[-1])
 
 
-@kernel
-def _keep_lowest(ratings: In, sign: float, lowest: Out) -> None:
+def empty_sums(*shape: int) -> NDArray[np.float64]:
+    """Make the sums of no ratings. They lie along a last axis, from `COUNT` to `HIGH`."""
+    sums = np.zeros((*shape, HIGH + 1))
+    sums[..., LOW], sums[..., HIGH] = np.inf, -np.inf
+    return sums
+
+
+def sum_between(
+    ratings: NDArray[np.float64], labels: NDArray[np.uint8], folds: int, low: float, high: float
+) -> tuple[NDArray[np.float64], NDArray[np.uint32]]:
+    """Sum the ratings strictly between the bounds, in a few parts for each fold, and list the other rows."""
+    sums = empty_sums(folds, _LANES)
+    outer = np.empty(len(ratings), np.uint32)  # Pages that stay untouched cost nothing.
+    return sums, outer[: _sum_between(ratings, labels, low, high, sums.ravel(), outer)]
+
+
+@step
+def _keep_if_low(value: float, lowest: Out) -> None:
     last = len(lowest) - 1
-    for row in range(len(ratings)):
-        value = sign * ratings[row]
-        if value >= lowest[last]:
-            continue
+    if value < lowest[last]:
         place = 0
         while lowest[place] < value:
             place += 1
@@ -46,6 +66,43 @@ def _keep_lowest(ratings: In, sign: float, lowest: Out) -> None:
             for later in range(last, place, -1):
                 lowest[later] = lowest[later - 1]
             lowest[place] = value
+
+
+@kernel
+def _keep_ends(ratings: In, lowest: Out, negated_highest: Out) -> None:
+    for start in range(0, len(ratings), _STRIP):
+        first, stop = np.uint64(start), np.uint64(min(start + _STRIP, len(ratings)))
+        low, high = lowest[-1], -negated_highest[-1]
+        # Few strips reach an end, and this test vectorises.
+        beyond = 0
+        for row in range(first, stop):
+            beyond += (ratings[row] < low) | (ratings[row] > high)
+        if beyond:
+            for row in range(first, stop):
+                _keep_if_low(ratings[row], lowest)
+                _keep_if_low(-ratings[row], negated_highest)
+
+
+@kernel
+def _sum_between(ratings: In, labels: In, low: float, high: float, sums: Out, outer: Out) -> int:
+    outer_rows = 0
+    for row in range(len(ratings)):
+        value = ratings[row]
+        at = (np.int64(labels[row]) * _LANES + row % _LANES) * (HIGH + 1)
+        if value < sums[at + LOW] or value > sums[at + HIGH]:
+            if value <= low or value >= high:
+                outer[outer_rows] = row
+                outer_rows += 1
+                continue
+            if not sums[at + COUNT]:
+                sums[at + CENTRE] = value
+            sums[at + LOW] = min(sums[at + LOW], value)
+            sums[at + HIGH] = max(sums[at + HIGH], value)
+        gap = value - sums[at + CENTRE]
+        sums[at + COUNT] += 1.0
+        sums[at + DEVIATIONS] += gap
+        sums[at + SQUARES] += gap * gap
+    return outer_rows
 
 
 @kernel

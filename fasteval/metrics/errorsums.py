@@ -9,6 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasteval.kernels.tally import ABSOLUTE, ERROR, SQUARED, SUMS, TRUTH, WEIGHT, WORST
+from fasteval.metrics.variance import pool_centred
+
+# Where the centres, the deviations and the squares are. Each slice picks the truth's and the error's.
+_CENTRED = [slice(TRUTH + offset, None, ERROR - TRUTH) for offset in range(3)]
 
 
 @dataclass(frozen=True)
@@ -23,19 +27,13 @@ class ErrorSums:
         if len(parts) <= 1:
             return cls(tuple(parts[0].tolist())) if len(parts) else cls()
         parts = np.ascontiguousarray(parts.T)  # NumPy only sums pairwise along contiguous memory.
-        weights = parts[WEIGHT]
         with np.errstate(all="ignore"):
             pooled = parts.sum(axis=1)
-            pooled[WORST] = parts[WORST].max()
-            for at in (TRUTH, ERROR):
-                centres, deviations, squares = parts[at : at + 3]
-                # The mean is reached from one of the centres, so constant values give exactly no variance.
-                centre = centres[np.abs(weights).argmax()]
-                if pooled[WEIGHT]:
-                    centre += (deviations + weights * (centres - centre)).sum() / pooled[WEIGHT]
-                shifts = centres - centre
-                moved = deviations + weights * shifts
-                pooled[at : at + 3] = centre, moved.sum(), (squares + shifts * (deviations + moved)).sum()
+        pooled[WORST] = parts[WORST].max()
+        centres, deviations, squares = _CENTRED
+        pooled[centres], pooled[deviations], pooled[squares] = pool_centred(
+            parts[None, WEIGHT], parts[centres], parts[deviations], parts[squares]
+        )
         return cls(tuple(pooled.tolist()))
 
     def __add__(self, other: ErrorSums) -> ErrorSums:

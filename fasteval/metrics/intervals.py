@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fasteval.metrics.variance import pool_centred
+
 Vector = NDArray[np.float64]
 
 # Student's 97.5% point in powers of 1 / degrees: five terms of its expansion, and four fitted to the remainder.
@@ -45,14 +47,14 @@ class Moments:
     def __add__(self, other: Moments) -> Moments:
         if not (self.count and other.count):
             return self if self.count else other
-        count, gap = self.count + other.count, other.mean - self.mean
-        between = np.outer(gap, gap) * (self.count * other.count / count)
-        return Moments(
-            count,
-            self.mean + gap * (other.count / count),
-            self.products + other.products + between,
-            self.fourth_powers + other.fourth_powers,
+        mean, _, products = pool_centred(
+            np.array([[self.count, other.count]], np.float64),
+            np.stack([self.mean, other.mean], axis=-1),
+            0.0,
+            np.stack([self.products, other.products], axis=-1),
+            lambda left, right: left[:, None] * right,
         )
+        return Moments(self.count + other.count, mean, products, self.fourth_powers + other.fourth_powers)
 
     def average(self, column: int) -> Estimate:
         """Estimate the mean of a figure that lies between 0 and 1 for each user."""

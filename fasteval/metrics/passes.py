@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fasteval.errors import InputError
 from fasteval.kernels.chunks import BLOCK_ROWS, Piece, blocks, readable
 from fasteval.kernels.tally import STRIP, SUMS, tally_groups, tally_rows
-from fasteval.kernels.threads import parallel, pipeline, spans, thread_count
+from fasteval.kernels.threads import parallel, pipeline, spans, spare_threads
 from fasteval.metrics.columns import Columns, count_rows, numbers, refuse, require_finite
 from fasteval.metrics.errorsums import ErrorSums
 
@@ -122,13 +122,14 @@ def group_errors(truth: Any, prediction: Any, codes: Any, groups: int) -> NDArra
     taken = 0
     if 0 < groups <= _FEW_GROUPS:
         jobs = (partial(_add_groups, block, 0, np.zeros_like(table)) for block in tasks)
-        for count, part in pipeline(jobs, thread_count()):
+        threads = min(spare_threads(), len(tasks))
+        for count, part in pipeline(jobs, threads) if threads > 1 else (job() for job in jobs):
             taken += count
             table += part
     elif groups:
         # Threads share out the codes instead of the rows, so one large table serves them all.
         pieces = [piece for block in tasks for piece in block]
-        shares = spans(groups, -(-groups // min(thread_count(), len(tasks))))
+        shares = spans(groups, -(-groups // min(spare_threads(), len(tasks))))
         taken = sum(parallel(lambda share: _add_groups(pieces, share.start, table[share])[0], shares))
     if taken != rows:
         refuse(coded, lambda part: (part < 0) | (part >= groups), "is no group", f"There are {groups:,}.")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fasteval.errors import UsageError
+from fasteval.metric_table import ERROR_METRICS
 from fasteval.metrics.columns import add_weights, count_rows, numbers, refuse
 from fasteval.metrics.confusion import AVERAGES, BETAS, Margins, kappa, ratio, require_choice
 from fasteval.metrics.errorsums import ErrorSums
@@ -132,8 +133,7 @@ class Tally:
     def confusion(self) -> NDArray[Any]:
         """Rows are truth and columns prediction, both in the order of `labels`."""
         self._require_scale()
-        kept = self._counts.occurring()
-        return self._typed(self._counts.matrix[np.ix_(kept, kept)])
+        return self._confusion_of(self._counts.occurring())
 
     @property
     def like_confusion(self) -> NDArray[Any]:
@@ -150,7 +150,7 @@ class Tally:
     @property
     def mean_prediction(self) -> NDArray[np.float64]:
         """The mean raw prediction for the true rows of each label."""
-        return ratio(self._counts.predictions.sum(axis=1)[self._counts.occurring()], self.support)
+        return self._mean_prediction_of(self._counts.occurring(), self.support)
 
     @property
     def accuracy(self) -> float:
@@ -191,32 +191,44 @@ class Tally:
         """Every figure of a report, as plain Python values with None for undefined."""
         require_choice("average", average, AVERAGES)
         figures: dict[str, Any] = {"n": self.n}
-        figures |= {name: _plain(getattr(self, name)) for name in ("rmse", "mse", "mae", "r2", "mean_error")}
+        figures |= {metric.key: _plain(metric.of(self)) for metric in ERROR_METRICS}
         if self.scale:
-            margins = self._margins
-            by_class = {
-                "label": self.labels.tolist(),
-                "support": margins.support.tolist(),
-                **{name: margins.score(beta, None).tolist() for name, beta in BETAS.items()},
-                "mean_prediction": [_plain(mean) for mean in self.mean_prediction],
-            }
-            figures |= {
-                "accuracy": _plain(margins.accuracy),
-                **{name: self.fbeta(beta, average) for name, beta in BETAS.items()},
-                "kappa": _plain(self.kappa),
-                "labels": by_class["label"],
-                "confusion": self.confusion.tolist(),
-                "classes": [dict(zip(by_class, row, strict=True)) for row in zip(*by_class.values(), strict=True)],
-            }
+            figures |= self._class_figures(self.scale, average)
         if self.like is not None:
-            margins = Margins.of(self.like_confusion)
+            confusion = self.like_confusion
+            margins = Margins.of(confusion)
             figures["like"] = {
                 "threshold": self.like,
-                "confusion": self.like_confusion.tolist(),
+                "confusion": confusion.tolist(),
                 "accuracy": _plain(margins.accuracy),
                 **{name: float(margins.score(beta, None)[1]) for name, beta in BETAS.items()},
             }
         return figures
+
+    def _class_figures(self, scale: RatingScale, average: str) -> dict[str, Any]:
+        kept = self._counts.occurring()
+        confusion = self._confusion_of(kept)
+        margins = Margins.of(confusion)
+        by_class = {
+            "label": scale.levels[kept].tolist(),
+            "support": margins.support.tolist(),
+            **{name: margins.score(beta, None).tolist() for name, beta in BETAS.items()},
+            "mean_prediction": [_plain(mean) for mean in self._mean_prediction_of(kept, margins.support).tolist()],
+        }
+        return {
+            "accuracy": _plain(margins.accuracy),
+            **{name: margins.score(beta, average) if self.n else 0.0 for name, beta in BETAS.items()},
+            "kappa": _plain(kappa(confusion, "quadratic")),
+            "labels": by_class["label"],
+            "confusion": confusion.tolist(),
+            "classes": [dict(zip(by_class, row, strict=True)) for row in zip(*by_class.values(), strict=True)],
+        }
+
+    def _confusion_of(self, classes: NDArray[np.intp]) -> NDArray[Any]:
+        return self._typed(self._counts.matrix[classes[:, None], classes])
+
+    def _mean_prediction_of(self, classes: NDArray[np.intp], support: NDArray[Any]) -> NDArray[np.float64]:
+        return ratio(self._counts.predictions.sum(axis=1)[classes], support)
 
     @property
     def _margins(self) -> Margins:

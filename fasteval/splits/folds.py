@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from fasteval.errors import InputError
+from fasteval.metrics.survey import Survey
 from fasteval.shards.shard import ROW, Shard, Shards, beside
-from fasteval.stats import Survey
 
 FOLD = "fold"
 TEST = 0
