@@ -1,59 +1,44 @@
-"""Operations on the bits and bytes of text that numba has no name for, in portable LLVM. Only kernels can call them."""
+"""Machine operations that numba has no name for. These run with the JIT off, and `lowering` has the fast ones."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+import numpy as np
 
-from fasteval.kernels.machine import element_address
-
-_BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-_BYTES = ir.VectorType(_BYTE, 64)
+from fasteval.kernels.jit import In, Out
 
 
-def _load(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
-    start = builder.bitcast(element_address(context, builder, signature, arguments), kind.as_pointer())
-    return builder.load(start, typ=kind, align=1)
+def prefetch(values: In, index: Any) -> None:
+    """Start fetching an element of a contiguous array into the cache. The index may be past the end."""
 
 
-def _byte_comparison(operator: str) -> Any:
-    def typer(_: Any, data: Any, start: Any, value: Any) -> Any:
-        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            loaded = _load(context, builder, signature, arguments, _BYTES)
-            first = builder.insert_element(_BYTES(None), builder.trunc(arguments[2], _BYTE), _INT(0))
-            repeated = builder.shuffle_vector(first, first, ir.VectorType(_INT, 64)(None))
-            return builder.bitcast(builder.icmp_unsigned(operator, loaded, repeated), _WORD)
-
-        return types.uint64(data, types.int64, types.int64), build
-
-    return intrinsic(typer)
+def add_run(values: Out, index: Any, amounts: tuple[float, ...]) -> None:
+    """Add the amounts to neighbouring elements of a contiguous float64 array at once. A tally gains an eighth."""
+    for offset, amount in enumerate(amounts):
+        values[int(index) + offset] += amount
 
 
-def _popcount(_: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+def bytes_equal(data: In, start: int, value: int) -> Any:
+    """Set one bit for each of the 64 bytes from `start` that equals the value."""
+    return load_word(np.packbits(data[start : start + 64] == value, bitorder="little"), 0)
 
 
-def _lowest_bit(_: Any, word: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], ir.IntType(1)(0))
-
-    return types.int64(types.uint64), build
+def bytes_below(data: In, start: int, value: int) -> Any:
+    """Set one bit for each of the 64 bytes from `start` that is below the value."""
+    return load_word(np.packbits(data[start : start + 64] < value, bitorder="little"), 0)
 
 
-def _load_word(_: Any, data: Any, start: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _load(context, builder, signature, arguments, _WORD)
-
-    return types.uint64(data, types.int64), build
+def load_word(data: In, start: int) -> Any:
+    """Read the eight bytes from `start`, aligned or not, as one unsigned integer."""
+    return data[start : start + 8].view(np.uint64)[0]
 
 
-# (data, start, value): one bit for each of the 64 bytes from `start`.
-bytes_equal = _byte_comparison("==")
-bytes_below = _byte_comparison("<")
-popcount = intrinsic(_popcount)
-lowest_bit = intrinsic(_lowest_bit)
-# (data, start): the eight bytes from `start`, aligned or not.
-load_word = intrinsic(_load_word)
+def popcount(word: Any) -> int:
+    """Count the set bits."""
+    return int(word).bit_count()
+
+
+def lowest_bit(word: Any) -> int:
+    """Find the position of the lowest set bit, of which there must be one."""
+    return (int(word) & -int(word)).bit_length() - 1

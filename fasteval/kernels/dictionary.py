@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from fasteval.kernels.bits import prefetch
 from fasteval.kernels.hashing import home_slot
 from fasteval.kernels.jit import In, Out, kernel
-from fasteval.kernels.machine import prefetch
 
 _AHEAD = 24
 

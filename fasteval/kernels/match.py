@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fasteval.kernels.bits import prefetch
 from fasteval.kernels.hashing import home_slot
 from fasteval.kernels.jit import In, Out, kernel, step
-from fasteval.kernels.machine import prefetch
 from fasteval.kernels.partition import Pairs, Partition, waves
 from fasteval.kernels.threads import parallel
 

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fasteval.kernels.bits import prefetch
 from fasteval.kernels.chunks import aligned
 from fasteval.kernels.jit import In, Out, kernel
-from fasteval.kernels.machine import prefetch
 from fasteval.kernels.threads import parallel, spans, thread_count
 
 _ROWS_A_RANGE = 1 << 13

@@ -7,11 +7,12 @@ tests a signed one for wrapping around.
 
 from __future__ import annotations
 
-import numpy as np
-from numba import float64, int32, int64, uint64
+from typing import Any
 
+import numpy as np
+
+from fasteval.kernels.bits import add_run, prefetch
 from fasteval.kernels.jit import In, Out, kernel
-from fasteval.kernels.machine import add_run, prefetch
 
 STRIP = 1024
 # Rows between asking for a group's sums and needing them: about one trip to memory.
@@ -45,28 +46,28 @@ def tally_rows(
     number of classes, and the lowest and highest truth allowed. `scratch` holds a strip of uint32.
     """
     origin, density, classes, lowest, highest = grid
-    outside = 0
+    outside: Any = 0
     for strip in range((len(truth) + STRIP - 1) // STRIP):
-        start = uint64(strip * STRIP)
-        left = uint64(len(truth)) - start
-        length = left if left < uint64(STRIP) else uint64(STRIP)
+        start = np.uint64(strip * STRIP)
+        left = np.uint64(len(truth)) - start
+        length = left if left < np.uint64(STRIP) else np.uint64(STRIP)
 
         if sums is not None:
             # The heaviest row is near enough to the mean that at most ten bits cancel.
-            heaviest = start
+            heaviest: Any = start
             if weights is not None:
                 for row in range(start, start + length):
                     if weights[row] > weights[heaviest]:
                         heaviest = row
-            true_centre = float64(truth[heaviest])
-            error_centre = float64(prediction[heaviest]) - true_centre
+            true_centre = np.float64(truth[heaviest])
+            error_centre = np.float64(prediction[heaviest]) - true_centre
             total = absolute = squared = true_sum = true_squares = error_sum = error_squares = 0.0
-            worst = int64(0)
+            worst = np.int64(0)
             for row in range(start, start + length):
                 weight = 1.0 if weights is None else weights[row]
-                error = float64(prediction[row]) - float64(truth[row])
+                error = np.float64(prediction[row]) - np.float64(truth[row])
                 size = abs(error)
-                true_gap = float64(truth[row]) - true_centre
+                true_gap = np.float64(truth[row]) - true_centre
                 error_gap = error - error_centre
                 total += weight
                 absolute += weight * size
@@ -107,29 +108,29 @@ def tally_rows(
 
         if cells is not None:
             top = classes - 1.0
-            stride = int32(classes)
+            stride = np.int32(classes)
             for offset in range(length):
-                value = float64(truth[start + offset])
+                value = np.float64(truth[start + offset])
                 outside += (value < lowest) | (value > highest)
-                down = (value - origin) * density
-                across = (float64(prediction[start + offset]) - origin) * density
+                down: Any = (value - origin) * density
+                across: Any = (np.float64(prediction[start + offset]) - origin) * density
                 # Written so that NaN lands in class 0 and not outside the matrix.
                 down = down if down > 0.0 else 0.0
                 across = across if across > 0.0 else 0.0
                 down = down if down < top else top
                 across = across if across < top else top
-                scratch[offset] = 2 * (int32(down) * stride + int32(across))
+                scratch[offset] = 2 * (np.int32(down) * stride + np.int32(across))
             for offset in range(length):
                 # Counting leaves memory idle, so the next strip is fetched meanwhile: a tenth faster.
-                if not offset & uint64(7):
-                    prefetch(truth, start + offset + uint64(STRIP))
-                    prefetch(prediction, start + offset + uint64(STRIP))
-                cell = uint64(scratch[offset])
+                if not offset & np.uint64(7):
+                    prefetch(truth, start + offset + np.uint64(STRIP))
+                    prefetch(prediction, start + offset + np.uint64(STRIP))
+                cell = np.uint64(scratch[offset])
                 weight = 1.0 if weights is None else weights[start + offset]
-                add_run(cells, cell, (weight, weight * float64(prediction[start + offset])))
+                add_run(cells, cell, (weight, weight * np.float64(prediction[start + offset])))
                 if seen is not None:
-                    seen[cell >> uint64(1)] = True
-    return outside > 0
+                    seen[cell >> np.uint64(1)] = True
+    return bool(outside > 0)
 
 
 @kernel
@@ -139,49 +140,50 @@ def tally_groups(truth: In, prediction: In, codes: In, first: int, table: Out, s
     The table has at least one row, of: count, and sums of errors, absolute errors and squared errors.
     Each sum grows in row order, so it does not depend on how rows or codes are shared out.
     """
-    groups = uint64(len(table))
-    taken = 0
+    groups = np.uint64(len(table))
+    taken: Any = 0
     # A run of one code is summed in registers, since adding through memory takes three times as long.
-    group = uint64(0)
+    row: Any
+    group = np.uint64(0)
     rows, total, absolute, squared = table[0, 0], table[0, 1], table[0, 2], table[0, 3]
     for strip in range((len(codes) + STRIP - 1) // STRIP):
-        start = uint64(strip * STRIP)
-        left = uint64(len(codes)) - start
-        length = left if left < uint64(STRIP) else uint64(STRIP)
+        start = np.uint64(strip * STRIP)
+        left = np.uint64(len(codes)) - start
+        length = left if left < np.uint64(STRIP) else np.uint64(STRIP)
 
-        mine = int64(uint64(int64(codes[start]) - first) < groups)
+        mine = np.int64(np.uint64(np.int64(codes[start]) - first) < groups)
         changes = 0
-        for row in range(start + uint64(1), start + length):
-            mine += uint64(int64(codes[row]) - first) < groups
-            changes += codes[row] != codes[row - uint64(1)]
+        for row in range(start + np.uint64(1), start + length):
+            mine += np.uint64(np.int64(codes[row]) - first) < groups
+            changes += codes[row] != codes[row - np.uint64(1)]
         taken += mine
         # A mispredicted branch costs more than a short run saves, so those are not looked for.
         scattered = changes > STRIP // 12
 
         # Where other threads own some of the rows, ours are picked without a branch.
-        shared = 0 < mine < int64(length)
-        picked = uint64(0)
-        for offset in range(length if shared else uint64(0)):
+        shared = 0 < mine < np.int64(length)
+        picked = np.uint64(0)
+        for offset in range(length if shared else np.uint64(0)):
             scratch[picked] = offset
-            picked += uint64(uint64(int64(codes[start + offset]) - first) < groups)
+            picked += np.uint64(np.uint64(np.int64(codes[start + offset]) - first) < groups)
 
-        for pick in range(uint64(mine)):
-            row = start + (uint64(scratch[pick]) if shared else pick)
-            code = uint64(int64(codes[row]) - first)
-            if pick + uint64(_AHEAD) < picked:
-                later = start + uint64(scratch[pick + uint64(_AHEAD)])
-                prefetch(table, uint64(4 * (int64(codes[later]) - first)))
+        for pick in range(np.uint64(mine)):
+            row = start + (np.uint64(scratch[pick]) if shared else pick)
+            code = np.uint64(np.int64(codes[row]) - first)
+            if pick + np.uint64(_AHEAD) < picked:
+                later = start + np.uint64(scratch[pick + np.uint64(_AHEAD)])
+                prefetch(table, np.uint64(4 * (np.int64(codes[later]) - first)))
             if scattered | (code != group):
                 table[group, 0], table[group, 1] = rows, total
                 table[group, 2], table[group, 3] = absolute, squared
                 group = code
                 rows, total = table[group, 0], table[group, 1]
                 absolute, squared = table[group, 2], table[group, 3]
-            error = float64(prediction[row]) - float64(truth[row])
+            error = np.float64(prediction[row]) - np.float64(truth[row])
             rows += 1.0
             total += error
             absolute += abs(error)
             squared += error * error
     table[group, 0], table[group, 1] = rows, total
     table[group, 2], table[group, 3] = absolute, squared
-    return taken
+    return int(taken)

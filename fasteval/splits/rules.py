@@ -122,7 +122,14 @@ class SplitRule:
                 "Use --split hash, or raise --memory."
             )
         shuffled = shuffle.ShuffledFolds(sizes, self.seed)
-        return lambda shard, table: shuffled.labels(shard[table][ROW].to_numpy() if ROW in shard[table] else None)
+        return partial(_shuffled_labels, shuffled)
+
+
+def _shuffled_labels(shuffled: shuffle.ShuffledFolds, shard: Shard, table: str) -> Any:
+    if ROW not in shard[table]:
+        return shuffled.labels(0, shuffled.rows)
+    rows = shard[table][ROW].to_numpy()
+    return shuffled.labels(0, int(rows.max(initial=0)) + 1)[rows]
 
 
 def _before(cut: int, shard: Shard, table: str) -> pl.Series:

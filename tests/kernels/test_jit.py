@@ -1,6 +1,7 @@
 """Compiling, caching and threads. Most of it shows only in a fresh process."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ import pytest
 from fasteval.kernels.threads import parallel, pipeline, spans, thread_count
 
 ROOT = Path(__file__).parents[2]
+UNTESTED_NUMBA = "import numba; numba.__version__ = '0.99.0'\n"
 SCORE = """
 import numpy as np
 from fasteval import progress
@@ -55,7 +57,63 @@ def test_the_cache_survives_a_cold_race_and_damage(tmp_path):
     assert finish(score("f8")) == "1"
 
 
-def test_kernels_run_where_no_folder_is_writable():
+@pytest.mark.parametrize("prelude", ["", UNTESTED_NUMBA], ids=["tested", "untested"])
+def test_the_cache_follows_the_content_of_every_kernel_file(tmp_path, prelude):
+    shutil.copytree(ROOT / "fasteval", tmp_path / "fasteval", ignore=shutil.ignore_patterns("__pycache__"))
+    helper = tmp_path / "fasteval/kernels/helper.py"
+    helper.write_text("from .jit import step\n@step\ndef number(): return 1\n")
+    helper.with_stem("caller").write_text(
+        "from .jit import kernel\nfrom .helper import number\n@kernel\ndef call(): return number()\n"
+    )
+    script = f"import sys; sys.path.insert(0, {str(tmp_path)!r})\n{prelude}"
+    script += "from fasteval.kernels.caller import call; print(call())"
+
+    def run():
+        result = finish(start("-B", "-c", script))
+        return result, {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*.nbc")}
+
+    result, cached = run()
+    assert (result, len(cached)) == ("1", 1)
+    os.utime(helper, (0, 0))
+    assert run() == ("1", cached)
+    helper.write_text(helper.read_text().replace("1", "2"))
+    assert run()[0] == "2"
+
+
+def test_numba_waits_for_a_kernel_and_lowering_for_a_compilation(tmp_path):
+    script = """
+import importlib, pkgutil, sys
+import numpy as np
+import fasteval
+from fasteval.kernels import hashing, jit, threads
+for module in pkgutil.walk_packages(fasteval.__path__, "fasteval."):
+    if not module.name.endswith(("__main__", ".compiler", ".lowering", ".spark")):
+        importlib.import_module(module.name)
+assert not {"numba", "llvmlite"} & set(sys.modules)
+with threads.Pool(4) as pool:
+    warming = pool.submit(jit.warm_up)
+    assert len(set(pool.ordered([lambda: hashing.digest(np.arange(3), np.arange(3))] * 4))) == 1
+    warming.result()
+print("fasteval.kernels.lowering" in sys.modules)
+"""
+    assert [finish(start("-c", script, NUMBA_CACHE_DIR=tmp_path)) for _ in range(2)] == ["True", "False"]
+
+
+def test_byte_operations_agree_without_the_jit():
+    script = """
+import numpy as np
+from fasteval.kernels import census, hashing
+text = 'a,"b\\nc",007\\r\\né,2,3\\n'.encode() * 9
+keys = np.empty(2, np.uint64)
+hashing.text_keys(np.array([0, 3, 30]), np.frombuffer(text, np.uint8), keys)
+print(census.take_census(text, 44, 3), keys)
+"""
+    compiled, plain = start("-c", script), start("-c", script, NUMBA_DISABLE_JIT=1)
+    assert finish(compiled) == finish(plain)
+
+
+@pytest.mark.parametrize("prelude", ["", UNTESTED_NUMBA], ids=["tested", "untested"])
+def test_kernels_run_where_no_folder_is_writable(prelude):
     # Permissions do not bind root, so the file system is made to refuse instead.
     refusal = """
 import os
@@ -63,7 +121,7 @@ def refuse(*arguments, **options):
     raise PermissionError
 os.makedirs = refuse
 """
-    assert finish(start("-c", refusal + SCORE.format(dtype="f8"))) == "0"
+    assert finish(start("-c", prelude + refusal + SCORE.format(dtype="f8"))) == "0"
 
 
 def test_kernels_pass_with_bounds_checks_and_without_the_jit():

@@ -18,14 +18,30 @@ from fasteval.kernels.shuffle import ShuffledFolds
 from tests import reference
 
 
-@pytest.mark.parametrize("sizes", [[1, 1], [3, 7], [2] * 20, [1] * 255, [70_000, 900_000, 5, 400_000]], ids=len)
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        [1, 1],
+        [3, 7],
+        [9, 0, 55],
+        [0, 0, 3, 4],
+        [300] * 5,
+        [2] * 20,
+        [1] * 255,
+        [9, 3_300_000],
+        [70_000, 1_100_000, 5, 400_000],
+    ],
+    ids=len,
+)
 @pytest.mark.parametrize("seed", [0, 42, 2**32 - 1])
 def test_folds_are_cuts_of_numpys_permutation(sizes, seed):
     expected = np.empty(sum(sizes), np.uint8)
     expected[np.random.RandomState(seed).permutation(sum(sizes))] = np.repeat(np.arange(len(sizes)), sizes)
-    shuffled, some = ShuffledFolds(sizes, seed), np.arange(sum(sizes))[::-3].copy()
-    assert np.array_equal(shuffled.labels(), expected)
-    assert np.array_equal(shuffled.labels(some), expected[some])
+    shuffled, rows = ShuffledFolds(sizes, seed), sum(sizes)
+    for start, stop in [(0, rows), (1, rows - 1), (rows // 3, rows // 2), (rows, rows)]:
+        assert np.array_equal(shuffled.labels(start, stop), expected[start:stop])
+    with pytest.raises(ValueError, match="not among"):
+        shuffled.labels(0, rows + 1)
 
 
 @given(st.lists(st.lists(st.text('a07,"\n é', max_size=30), min_size=2, max_size=4), min_size=1, max_size=30))
