@@ -12,9 +12,11 @@ from fasteval.io import ids
 from fasteval.io.columns import Columns, Kept
 from fasteval.io.request import ReadOptions, Request, listed
 from fasteval.io.table import MISSING_WORDS, NUMBER, Batch, Table, shown
+from fasteval.kernels.checks import all_within
 
 MAX_MAGNITUDE = 1e100  # Squares, and the squares of their sums, must stay finite.
 NUMBER_ROLES = ("rating", "score", "rank", "witness")
+_TRUTHS = {"true": 1.0, "false": 0.0}
 _EXACT_INTEGERS: dict[object, int] = {pl.Float16: 2**11, pl.Float32: 2**24, pl.Float64: 2**53}
 
 
@@ -121,7 +123,7 @@ def _outputs(batch: Batch, column: pl.Series, role: str, table: Table) -> pl.Ser
     numbers = numbers.fill_null(np.nan) if numbers.has_nulls() else numbers
     if role == "prediction":
         _is_tame(batch, numbers, column, role)
-    elif np.isnan(numbers.to_numpy().min()):
+    elif not all_within(numbers.to_numpy(), np.inf):
         raise batch.fault(numbers.is_nan(), column, f"the {role} is missing", "Fill it in, or remove the row.")
     return numbers
 
@@ -129,7 +131,7 @@ def _outputs(batch: Batch, column: pl.Series, role: str, table: Table) -> pl.Ser
 def _is_tame(batch: Batch, numbers: pl.Series, column: pl.Series, role: str) -> bool:
     """Whether there is no NaN. An endless number is an error."""
     values = numbers.to_numpy()
-    if values.min() >= -MAX_MAGNITUDE and values.max() <= MAX_MAGNITUDE:
+    if all_within(values, MAX_MAGNITUDE):
         return True
     if (endless := pl.Series(np.abs(values) > MAX_MAGNITUDE)).any():
         problem = f"the {role} {{}} is not a finite number below {MAX_MAGNITUDE:g}"
@@ -153,8 +155,13 @@ def _numbers(batch: Batch, column: pl.Series, role: str, table: Table, codes: li
         problem = f"the comma in the {role} {{}} could mark decimals or thousands"
         raise batch.fault(text.str.contains(thousands), text, problem, "Save the file with decimal points.")
     numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    odd = numbers.is_null() & text.is_not_null()
-    if odd.any() and (odd := odd & ~text.str.to_lowercase().is_in([*MISSING_WORDS, *codes])).any():
+    if numbers.null_count() == text.null_count():
+        return numbers
+    words = text.str.to_lowercase()
+    if role in ("rating", "prediction"):
+        truths = {word: value for word, value in _TRUTHS.items() if word not in codes}
+        numbers = numbers.fill_null(words.replace_strict(truths, default=None, return_dtype=pl.Float64))
+    if (odd := numbers.is_null() & text.is_not_null() & ~words.is_in([*MISSING_WORDS, *codes])).any():
         raise batch.fault(odd, text, f"the {role} {{}} is not a number", remedy)
     return numbers
 

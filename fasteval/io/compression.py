@@ -10,9 +10,13 @@ from typing import IO, Any
 _PACKED_BYTES = 1 << 16
 
 
+def rejoined(head: bytes, rest: IO[bytes]) -> IO[bytes]:
+    return io.BufferedReader(_Rejoined(head, rest))
+
+
 def unpacked(head: bytes, rest: IO[bytes]) -> Any:
     """Return the decompressed stream that starts with `head`, or None if it is not compressed."""
-    packed = io.BufferedReader(_Rejoined(head, rest))
+    packed = rejoined(head, rest)
     if head.startswith(b"\x1f\x8b"):
         from isal import igzip  # About three times as fast as the standard gzip.
 

@@ -5,20 +5,23 @@ from __future__ import annotations
 import codecs
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io.layout import SAMPLE_LINES, SEPARATORS, Layout, choose_separator, find_layout
+from fasteval.io.relay import relay
 from fasteval.io.request import ReadOptions
-from fasteval.io.table import NUMBER, Batch, Table, Wanted, filled_cells, mostly_numbers, shown
+from fasteval.io.sources import Part, reading
+from fasteval.io.table import NUMBER, Batch, Table, Task, Wanted, filled_cells, mostly_numbers, shown
 from fasteval.io.text import Text
 from fasteval.kernels.census import Census, Found, take_census
+from fasteval.text import plural
 
 _UNIT_SEPARATOR = b"\x1f"
 _LINES_BEYOND_CHANCE = 5  # Prose does not have just a row's number of commas on so many lines running.
@@ -38,6 +41,8 @@ def open_delimited(text: Text, options: ReadOptions, insist: bool, like: Table |
     separator, cells = choose_separator(lines, options, insist)
     layout = find_layout(text.name, cells, options)
     reader = Reader(text, separator, layout, sum(map(len, raw[: layout.start])))
+    has_plain_header = layout.has_header and layout.start == 1 and raw[0].endswith(b"\n")
+    dialect = _Dialect(raw[0], reader) if has_plain_header else None
     return Table(
         text.name,
         f"{SEPARATORS.get(separator, shown(separator))}-separated",
@@ -47,8 +52,40 @@ def open_delimited(text: Text, options: ReadOptions, insist: bool, like: Table |
         has_header=layout.has_header,
         decimal_comma=separator == ";",
         skipped=layout.skipped,
-        dialect=_Dialect(raw[0], reader) if layout.has_header and layout.start == 1 and raw[0][-1:] == b"\n" else None,
+        together=partial(_read_together, dialect) if dialect and not options.get("encoding") else None,
+        dialect=dialect,
     )
+
+
+def _read_together(dialect: _Dialect, parts: Sequence[Part], wanted: Wanted, _batch_bytes: int) -> Batch | None:
+    """Parse small files at once, if each has the same header and then one regular row to a line."""
+    bodies = []
+    for part in parts:
+        with reading(part.name), part.opener() as file:
+            if file.readline(len(dialect.header) + 3).removeprefix(codecs.BOM_UTF8) != dialect.header:
+                return None
+            body = file.read()
+        bodies.append(body if not body or body.endswith(b"\n") else body + b"\n")
+    data = b"".join(bodies)
+    block = dialect.reader.counted(data)
+    census = block.census
+    if census.found & Found.IRREGULAR or census.end < len(data) or census.lines > census.records or b"\0" in data:
+        return None
+    sizes = list(map(len, bodies))  # Lines are counted only for an error.
+
+    def place(row: int) -> str:
+        start = 0
+        for part, size in zip(parts, sizes, strict=True):
+            if row < (lines := data.count(b"\n", start, start + size)):
+                return f"{part.name}, line {row + 2}"
+            row, start = row - lines, start + size
+        raise IndexError(row)
+
+    try:
+        batch = dialect.reader.read(block, wanted)
+    except InputError:  # Reading the files one by one will name the one at fault.
+        return None
+    return replace(batch, place=place) if batch.frame.height == census.records else None
 
 
 @dataclass(frozen=True)
@@ -56,7 +93,7 @@ class Block:
     data: bytes
     separator: bytes
     census: Census
-    first_line: int
+    first_line: int = 1
     spread: int = 1  # 2 when "::" is read as ":" with an empty field between
 
 
@@ -67,30 +104,42 @@ class Reader:
     layout: Layout
     offset: int
 
-    def tasks(self, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-        line, rest = self.layout.start + 1, b""
-        for data in self.text.blocks(self.offset):
-            block = self.surveyed(rest + data, line)
-            # A block may end inside a quoted field. That record goes with the next one.
-            rest, line = block.data[block.census.end :], line + block.census.lines
-            self.text.check_length(len(rest), line)
-            if block.census.end:
-                yield partial(self.read, replace(block, data=block.data[: block.census.end]), wanted)
-        if rest:
-            raise self._open_quote(line)
+    def tasks(self, wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
+        def surveyed(load: Callable[[], bytes], is_last: bool) -> tuple[bytes, Block, bool]:
+            data = load()
+            return data, self.surveyed(data), is_last
 
-    def surveyed(self, data: bytes, line: int) -> Block:
+        def read(block: Callable[[], Block]) -> Batch:
+            return self.read(block(), wanted)
+
+        loads = pairwise(chain(self.text.blocks(self.offset, batch_bytes), [None]))
+        pieces = (partial(surveyed, load, following is None) for load, following in loads if load)
+        return (partial(read, block) for block in relay(pieces, self._settled, (b"", self.layout.start + 1)))
+
+    def _settled(self, piece: tuple[bytes, Block, bool], before: tuple[bytes, int]) -> tuple[Block, tuple[bytes, int]]:
+        """Number a block's lines. If the one before ended inside a quoted field, that record now goes with this one."""
+        (data, block, is_last), (rest, line) = piece, before
+        block = self.vouched(self.surveyed(rest + data) if rest else block, line)
+        rest, line = block.data[block.census.end :], line + block.census.lines
+        self.text.check_length(len(rest), line)
+        if rest and is_last:
+            raise self._open_quote(line)
+        return replace(block, data=block.data[: block.census.end]), (rest, line)
+
+    def counted(self, data: bytes) -> Block:
         width, separator = len(self.layout.columns), self.separator.encode()
         spread = len(separator)
-        census = take_census(data, separator[0], (width - 1) * spread + 1)
-        block = Block(data, separator[:1], census, line, spread)
-        if census.found & Found.IRREGULAR or census.end < len(data):
-            block = self._tidied(block)
+        return Block(data, separator[:1], take_census(data, separator[0], (width - 1) * spread + 1), spread=spread)
+
+    def surveyed(self, data: bytes) -> Block:
+        block = self.counted(data)
+        return self._tidied(block) if block.census.found & Found.IRREGULAR or block.census.end < len(data) else block
+
+    def vouched(self, block: Block, line: int) -> Block:
+        """Give the block its first line, and refuse a quote that is never closed."""
         if block.census.runaway >= 0:
             raise self._open_quote(line + block.data.count(b"\n", 0, block.census.runaway))
-        if len(block.census.inner_ends):
-            self._refuse_swallowed_rows(block)
-        return block
+        return replace(block, first_line=line)
 
     def _refuse_swallowed_rows(self, block: Block) -> None:
         """Refuse a quoted field whose lines look like rows, since two stray quotes pair up into a well-formed field.
@@ -137,14 +186,15 @@ class Reader:
         )
 
     def read(self, block: Block, wanted: Wanted) -> Batch:
+        if not block.data:
+            return Batch.empty()
+        if len(block.census.inner_ends):
+            self._refuse_swallowed_rows(block)
         found = block.census.found
         if found & Found.NON_ASCII:
             self.text.decoded(block.data, block.first_line)
         if not found & Found.IRREGULAR:
-            typed = {
-                name: pl.String if kind == pl.Int64 and found & Found.PADDED else kind for name, kind in wanted.items()
-            }
-            for kinds in (typed, dict.fromkeys(wanted, pl.String)):
+            for kinds in _attempts(wanted, bool(found & Found.PADDED)):
                 with contextlib.suppress(pl.exceptions.PolarsError):
                     if (frame := self._with_polars(block, kinds)) is not None:
                         return Batch(frame, partial(self._place, block, []))
@@ -206,7 +256,7 @@ class Reader:
             if not ragged:
                 raise
             row = ragged[0]
-            fields = f"{row.actual_columns} field{'s' * (row.actual_columns != 1)}"
+            fields = plural(row.actual_columns, "field")
             raise InputError(
                 f"{self._place(block, [], row.number - 1)}: {fields} "
                 f"where the other rows have {len(columns)}: {shown(row.text.replace(chr(31), '::'))}. "
@@ -216,7 +266,8 @@ class Reader:
 
     def _place(self, block: Block, blank: list[int], row: int) -> str:
         for record in blank:
-            row += record <= row
+            if record <= row:
+                row += 1
         if block.census.lines != block.census.records:
             start = next(islice(_records(block.separator).finditer(block.data), row, None)).start()
             row = block.data.count(b"\n", 0, start)
@@ -229,6 +280,15 @@ class _Dialect:
     reader: Reader
 
 
+def _attempts(wanted: Wanted, is_padded: bool) -> list[Wanted]:
+    """List the types to parse with, narrowest first. An integer parser would alter a padded field, such as 007."""
+    typed = {name: pl.String if is_padded and kind.is_integer() else kind for name, kind in wanted.items()}
+    text = dict.fromkeys(wanted, pl.String)
+    if pl.Int32 not in typed.values():
+        return [typed, text]
+    return [typed, {name: pl.Int64 if kind == pl.Int32 else kind for name, kind in typed.items()}, text]
+
+
 def _are_numbers(fields: list[bytes]) -> bool:
     """Tell whether these could be a row's numbers: each is one or is missing, and not all are empty."""
     cells = [field.decode(errors="replace").strip() for field in fields]
@@ -238,9 +298,10 @@ def _are_numbers(fields: list[bytes]) -> bool:
 def _marked_as_text(data: bytes) -> bytes:
     """Put a byte order mark first, or Polars would inflate text that starts as compressed data does, such as `x^`.
 
-    No compressed format starts with a digit, so the usual block is spared the copy.
+    No compressed format starts with a digit, a quote or another letter, so the usual block is spared the copy.
     """
-    return data if data[:1].isdigit() else codecs.BOM_UTF8 + data
+    first = data[:1]
+    return data if (first.isalnum() or first == b'"') and first != b"x" else codecs.BOM_UTF8 + data
 
 
 def unix_lines(data: bytes) -> bytes:

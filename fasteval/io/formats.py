@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-import io
+import copy
 import os
 import re
 import zipfile
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import ExitStack
-from dataclasses import replace
-from typing import Any
-
-import polars as pl
+from dataclasses import dataclass, replace
+from typing import IO, Any
 
 from fasteval.errors import InputError, import_extra
 from fasteval.io import names
+from fasteval.io.columnar import open_arrow_file, open_arrow_stream, open_parquet
+from fasteval.io.compression import rejoined
 from fasteval.io.delimited import open_delimited
 from fasteval.io.folders import refuse_versioned_folders
-from fasteval.io.frames import FRAME, open_frame, open_object, open_sheet
+from fasteval.io.frames import FRAME, open_object, open_sheet
 from fasteval.io.item_blocks import open_item_blocks
 from fasteval.io.json_text import open_json
 from fasteval.io.request import ReadOptions, Request
+from fasteval.io.room import Room
 from fasteval.io.sources import (
     Part,
     find_parts,
     open_part,
     reading,
-    refuse_changed,
     refuse_copies,
     second_names,
     stem,
@@ -37,29 +37,49 @@ from fasteval.io.text import Text
 
 _MAIN_FILE = {"items": r"movies|items|books|u\.item", "ratings": r"(bx-book-)?ratings?|rates|u\.data"}
 _MAX_NESTING = 2
+_WORKBOOK_GROWTH = 3  # Reading a workbook takes this many bytes of memory for each byte of its XML.
 
-Partition = dict[str, str | None]
+
+@dataclass(frozen=True)
+class Opened:
+    table: Table
+    partition: dict[str, str | None]
+
+    @property
+    def with_partition(self) -> Table:
+        """The table, with the columns that its folders supply."""
+        extra = [key for key in self.partition if key not in self.table.columns]
+        return replace(self.table, columns=self.table.columns + extra) if extra else self.table
 
 
 class Opener:
-    """Opens the tables of one input in turn. Each stays open until the next is asked for."""
+    """Finds the parts of one input, and opens them."""
 
-    def __init__(self, request: Request, options: ReadOptions, notes: list[str]) -> None:
-        self._request, self._options, self._notes = request, options, notes
+    def __init__(self, request: Request, options: ReadOptions, notes: list[str], room: Room) -> None:
+        self._request, self._options, self._notes, self._room = request, options, notes, room
         self._previous: Table | None = None
-        self.found: list[Any] = []  # every part and frame, once the first table is open
+        self._lone_names: set[str] = set()
 
-    def tables(self, sources: list[Any]) -> Generator[tuple[Table, Partition], None, None]:
+    def with_notes(self, notes: list[str]) -> Opener:
+        """Give an opener for another thread to use."""
+        other = copy.copy(self)
+        other._notes = notes
+        return other
+
+    def find(self, sources: list[Any]) -> list[Any]:
+        """Replace each path by its parts. Frames stay as they are."""
         parts_of = self._find({at: path for at, path in enumerate(sources) if isinstance(path, str | os.PathLike)})
-        self.found = [one for at, source in enumerate(sources) for one in parts_of.get(at, [source])]
-        for at, source in enumerate(sources):
-            if at in parts_of:
-                yield from self._open_all(parts_of[at], 0)
-            else:
-                with reading(f"The {FRAME}"):
-                    table = open_object(source)
-                yield table, {}
-        refuse_changed([part for parts in parts_of.values() for part in parts])
+        self._lone_names = {parts[0].name for parts in parts_of.values() if len(parts) == 1}
+        return [one for at, source in enumerate(sources) for one in parts_of.get(at, [source])]
+
+    def open(self, source: Any) -> Generator[Opened, None, None]:
+        """Yield the tables of a part or frame. Each stays open until the next is asked for."""
+        if isinstance(source, Part):
+            yield from self._tables(source, source.name in self._lone_names, 0)
+        else:
+            with reading(f"The {FRAME}"):
+                table = open_object(source)
+            yield Opened(table, {})
 
     def _find(self, paths: dict[int, Any]) -> dict[int, list[Part]]:
         """Settle the parts of all paths together, since a shell turns one glob into many paths."""
@@ -80,24 +100,24 @@ class Opener:
         refuse_copies([part for parts in parts_of.values() for part in parts])
         return parts_of
 
-    def _open_all(self, parts: list[Part], depth: int) -> Iterator[tuple[Table, Partition]]:
-        for part in parts:
-            with ExitStack() as stack:
-                with reading(part.name):
-                    opened = self._open(part, stack)
-                if isinstance(opened, Table):
-                    self._previous = opened
-                    yield opened, part.partition
-                elif opened and depth == _MAX_NESTING:
-                    raise InputError(f"{part.name} is an archive inside archives. Unpack it first.")
-                elif opened:
-                    members = self._chosen(self._without_papers(opened))
-                    refuse_copies(members)
-                    yield from self._open_all(members, depth + 1)
-                elif len(parts) == 1:  # Spark and Hive leave empty parts beside full ones.
-                    raise InputError(f"{part.name} is empty.")
-                else:
-                    self._notes.append(f"{part.name} is empty.")
+    def _tables(self, part: Part, is_alone: bool, depth: int) -> Generator[Opened, None, None]:
+        with ExitStack() as stack:
+            with reading(part.name):
+                opened = self._open(part, stack)
+            if isinstance(opened, Table):
+                self._previous = opened
+                yield Opened(opened, part.partition)
+            elif opened and depth == _MAX_NESTING:
+                raise InputError(f"{part.name} is an archive inside archives. Unpack it first.")
+            elif opened:
+                members = self._chosen(self._without_papers(opened))
+                refuse_copies(members)
+                for member in members:
+                    yield from self._tables(member, len(members) == 1, depth + 1)
+            elif is_alone:  # Spark and Hive leave empty parts beside full ones.
+                raise InputError(f"{part.name} is empty.")
+            else:
+                self._notes.append(f"{part.name} is empty.")
 
     def _open(self, part: Part, stack: ExitStack) -> Table | list[Part]:
         if part.sheet is not None:
@@ -105,26 +125,27 @@ class Opener:
         head, stream, path = open_part(part, stack)
         if not head:
             return []
-        if head.startswith((b"PAR1", b"ARROW1")):
-            form, scan = ("Parquet", pl.scan_parquet) if head.startswith(b"PAR1") else ("Arrow", pl.scan_ipc)
-            # Polars is given the open file, because it takes only paths that are UTF-8.
-            return open_frame(
-                part.name, form, scan(stack.enter_context(part.opener()) if path else head + stream.read())
-            )
+
+        def seekable() -> IO[bytes]:
+            return part.opener() if path else self._room.spooled(part.name, head, stream)
+
+        if head.startswith(b"PAR1"):
+            return open_parquet(part.name, seekable(), self._room)
+        if head.startswith(b"ARROW1"):
+            return open_arrow_file(part.name, seekable(), self._room)
         if head.startswith(b"\xff\xff\xff\xff"):
-            return open_frame(part.name, "Arrow", pl.read_ipc_stream(head + stream.read()))
+            return open_arrow_stream(part.name, rejoined(head, stream), self._room)
         if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            data = path or head + stream.read()
-            archive = stack.enter_context(zipfile.ZipFile(io.BytesIO(data) if isinstance(data, bytes) else data))
+            archive = stack.enter_context(zipfile.ZipFile(file := stack.enter_context(seekable())))
             if "xl/workbook.xml" not in archive.namelist():
                 return zip_members(part.name, archive)
-            workbook = import_extra("fastexcel", "excel").read_excel(
-                data if isinstance(data, bytes) else data.read_bytes()
-            )
-            return self._sheets(part, workbook)
-        text = Text(part.name, head, stream, self._options.get("encoding"), on_disk=path is not None)
+            size = _WORKBOOK_GROWTH * sum(member.file_size for member in archive.infolist())
+            self._room.require(size, f"{part.name} is a workbook, read all at once", "save it as CSV")
+            file.seek(0)
+            return self._sheets(part, import_extra("fastexcel", "excel").read_excel(file.read()))
+        text = Text(part.name, head, stream, self._options.get("encoding"), path)
         if re.match(rb'(?:(?:#|//|```).*\n)*\s*(\{\s*["\'}]|\[\s*[\[\]{])', text.head):
-            return open_json(text)
+            return open_json(text, self._room)
         if re.match(rb"[^\s,:]+:[\r\n]+[^\r\n,]+,\d", text.head):
             return open_item_blocks(text)
         return open_delimited(text, self._options, self._request.is_main, self._previous)

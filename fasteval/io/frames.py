@@ -1,9 +1,10 @@
-"""Reads the inputs that name their own columns: frames, Parquet, Arrow and workbooks."""
+"""Reads the inputs that name their own columns: frames and workbooks."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,29 +12,49 @@ import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io.layout import SAMPLE_LINES, find_layout
+from fasteval.io.relay import Once
 from fasteval.io.request import ReadOptions
-from fasteval.io.table import Batch, Table, Wanted
+from fasteval.io.table import DECODED_PER_BYTE, Batch, Table, Task, Tasks, Wanted, bytes_held, placed, runs
 
-BATCH_ROWS = 1 << 19
 FRAME = "data frame"
+_BATCHES_A_TASK = 2  # So that the usual row group of a million rows is one task.
 
 
-def open_frame(name: str, form: str, frame: pl.DataFrame | pl.LazyFrame, unit: str = "row", first: int = 1) -> Table:
-    schema = frame.collect_schema()
+def open_frame(name: str, form: str, frame: pl.DataFrame | pl.LazyFrame, first: int = 1) -> Table:
+    def tasks(wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
+        chosen = frame.select(pl.selectors.by_name(list(wanted)))
+        pieces = chosen.collect_batches() if isinstance(chosen, pl.LazyFrame) else [chosen]
+        return pieces_in_turn(name, pieces, batch_bytes, first)
 
-    def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-        chosen, start = frame.select(pl.selectors.by_name(list(wanted))), first
-        for piece in _pieces(chosen):
-            yield partial(Batch, _without_sorted_flags(piece), partial(_place, name, unit, start))
-            start += piece.height
+    return typed_table(name, form, frame.collect_schema(), tasks)
 
-    return Table(
-        name,
-        form,
-        schema.names(),
-        tasks,
-        numeric=frozenset(c for c, kind in schema.items() if kind.is_numeric()),
-    )
+
+def typed_table(name: str, form: str, schema: pl.Schema, tasks: Tasks) -> Table:
+    numeric = frozenset(column for column, kind in schema.items() if kind.is_numeric())
+    return Table(name, form, schema.names(), tasks, numeric=numeric)
+
+
+def pieces_in_turn(name: str, pieces: Iterable[pl.DataFrame], batch_bytes: int, first: int = 1) -> Iterator[Task]:
+    """Make tasks of frames that come one after another, joining the small and cutting the large."""
+
+    def joined(run: list[pl.DataFrame], first: int) -> Batch:
+        return placed(pl.concat(run), name, first)
+
+    for run in runs(pieces, bytes_held, DECODED_PER_BYTE * batch_bytes):
+        yield from shared_slices(partial(joined, run, first), sum(map(bytes_held, run)), batch_bytes)
+        first += sum(piece.height for piece in run)
+
+
+def shared_slices(read: Task, size: int, batch_bytes: int) -> Iterator[Task]:
+    """Make tasks that share rows of about this size, which can only be read all at once."""
+    whole, count = Once(read), max(-(-size // (_BATCHES_A_TASK * DECODED_PER_BYTE * batch_bytes)), 1)
+
+    def share(number: int) -> Batch:
+        rows = whole().frame.height
+        batch = whole().between(rows * number // count, rows * (number + 1) // count)
+        return replace(batch, frame=without_sorted_flags(batch.frame))
+
+    return (partial(share, number) for number in range(count))
 
 
 class DemoRatings(pl.DataFrame):
@@ -81,8 +102,11 @@ def _open_pandas(frame: Any) -> Table:
                     return series
         return pl.Series(pa.array(column.astype("string")))
 
-    def tasks(wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-        return open_frame(FRAME, "pandas", pl.DataFrame({name: converted(name) for name in wanted})).tasks(wanted)
+    def read(wanted: Wanted) -> Batch:
+        return placed(pl.DataFrame({name: converted(name) for name in wanted}), FRAME, 1)
+
+    def tasks(wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
+        return shared_slices(partial(read, wanted), 8 * len(frame) * len(wanted), batch_bytes)
 
     kinds = frame.head(1000).infer_objects().dtypes
     numeric = frozenset(name for name, kind in zip(columns, kinds, strict=True) if kind.kind in "iuf")
@@ -106,13 +130,7 @@ def open_sheet(name: str, workbook: Any, sheet: str, options: ReadOptions) -> Ta
     return table
 
 
-def _pieces(frame: pl.DataFrame | pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    if isinstance(frame, pl.LazyFrame):
-        return frame.collect_batches(chunk_size=BATCH_ROWS)
-    return frame.iter_slices(BATCH_ROWS)
-
-
-def _without_sorted_flags(frame: pl.DataFrame) -> pl.DataFrame:
+def without_sorted_flags(frame: pl.DataFrame) -> pl.DataFrame:
     """Drop every claim that a column is sorted, which a stale Parquet footer or `set_sorted` can make falsely.
 
     Polars trusts the claim in `min`, `max` and `group_by`. Arrow's stream shares the buffers but has no place for it.
@@ -124,7 +142,3 @@ def _without_sorted_flags(frame: pl.DataFrame) -> pl.DataFrame:
         return frame
     columns = columns.cast({pl.selectors.enum() | pl.selectors.categorical(): pl.String})
     return frame.with_columns(pl.scan_arrow_c_stream(columns).collect())
-
-
-def _place(name: str, unit: str, start: int, row: int) -> str:
-    return f"{name}, {unit} {start + row}"

@@ -16,7 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fasteval.io.views import string_views
-from fasteval.kernels import hashing, text_ids
+from fasteval.kernels import checks, hashing, text_ids
 from fasteval.kernels.chunks import BLOCK_ROWS, aligned
 from fasteval.kernels.dictionary import Dictionary
 from fasteval.kernels.threads import parallel, spans
@@ -41,17 +41,40 @@ def canonical(ids: pl.Series) -> pl.Series:
         whole = ids.cast(pl.Int64, strict=False)
         ids = whole if whole.null_count() == ids.null_count() and (whole == ids).all() else ids
     if not ids.dtype.is_integer() or ids.dtype in (pl.Int128, pl.UInt128):  # NumPy has no integers so wide.
-        ids = ids.cast(pl.String).str.strip_chars()
-        if ids.str.contains(".0", literal=True).any():
-            ids = ids.str.replace(r"^(0|-?[1-9][0-9]*)\.0+$", "${1}")
-        ids = integers_if_exact(ids.replace("", None) if (ids == "").any() else ids)
-    if ids.dtype == pl.String:
+        text = ids.cast(pl.String).rechunk()
+        ids = integers_if_exact(text if _is_tidy(text) else _tidied(text))
+    if ids.dtype in (pl.String, pl.Int32):
         return ids
+    if ids.dtype == pl.Int64 and not ids.has_nulls():
+        return _narrowed(ids)
     low, high = _extremes(ids)
     for kind, limits in ((pl.Int32, _INT32), (pl.Int64, _INT64)):
         if limits.min <= low and high <= limits.max:
             return ids.cast(kind, wrap_numerical=True)
     return ids.cast(pl.String)
+
+
+def _is_tidy(text: pl.Series) -> bool:
+    if text.is_empty() or text.has_nulls():
+        return False
+    with string_views(text) as views:
+        return text_ids.is_tidy(*views)
+
+
+def _tidied(text: pl.Series) -> pl.Series:
+    text = text.str.strip_chars()
+    if text.str.contains(".0", literal=True).any():
+        text = text.str.replace(r"^(0|-?[1-9][0-9]*)\.0+$", "${1}")
+    return text.replace("", None) if (text == "").any() else text
+
+
+def _narrowed(ids: pl.Series) -> pl.Series:
+    narrowed, start = np.empty(len(ids), np.int32), 0
+    for chunk in ids.get_chunks():
+        if not checks.narrow(chunk.to_numpy(), narrowed[start : start + len(chunk)]):
+            return ids
+        start += len(chunk)
+    return pl.Series(ids.name, narrowed)
 
 
 def _extremes(integers: pl.Series) -> tuple[int, int]:
@@ -94,11 +117,11 @@ def hashed(ids: pl.Series) -> tuple[NDArray[np.signedinteger[Any]], NDArray[np.i
     """
     if ids.dtype != pl.String:
         return ids.to_numpy(), None
-    found, checks = np.empty(len(ids), np.int64), np.empty(len(ids), np.int64)
+    found, seconds = np.empty(len(ids), np.int64), np.empty(len(ids), np.int64)
     if len(ids):
         with string_views(ids.fill_null("") if ids.has_nulls() else ids) as views:
-            text_ids.hash_text(*views, found.view(np.uint64), checks.view(np.uint64))
-    return found, checks
+            text_ids.hash_text(*views, found.view(np.uint64), seconds.view(np.uint64))
+    return found, seconds
 
 
 def pair_units(users: pl.Series, items: pl.Series, seed: int, purpose: Purpose) -> NDArray[np.float64]:

@@ -14,20 +14,24 @@ import numpy as np
 import polars as pl
 
 from fasteval.errors import InputError
-from fasteval.io.frames import open_frame
+from fasteval.io.frames import shared_slices
 from fasteval.io.json_keys import Keys, Record, cell, keys_of
 from fasteval.io.layout import SAMPLE_LINES
-from fasteval.io.table import Batch, Table, Wanted, check_width
+from fasteval.io.relay import relay
+from fasteval.io.room import Room
+from fasteval.io.table import Batch, Table, Task, Wanted, check_width, placed
 from fasteval.io.text import Text
 
 _SAMPLE_RECORDS = 1000
+_ARRAY_GROWTH = 13  # Polars takes this many bytes of memory for each byte of an array.
 _BETWEEN_OBJECTS = re.compile(r"[\s,\[]*")
 
 
-def open_json(text: Text) -> Table:
+def open_json(text: Text, room: Room) -> Table:
+    read: Callable[..., Iterator[Task]]
     if text.head.lstrip().startswith(b"["):
-        form, read = "JSON", _array_tasks
-        records = list(islice(_first_objects(text.head), _SAMPLE_RECORDS)) or _array(text, text.whole())
+        form, read = "JSON", partial(_array_tasks, room)
+        records = list(islice(_first_objects(text.head), _SAMPLE_RECORDS)) or _array(text, _whole(text, room))
     else:
         form, read = "JSON Lines", _line_tasks
         lines = enumerate(text.first_lines(_SAMPLE_RECORDS), 1)
@@ -42,30 +46,53 @@ def open_json(text: Text) -> Table:
     )
 
 
-def _array_tasks(text: Text, keys: Keys, every_key: bool, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-    data = text.whole()
+def _whole(text: Text, room: Room) -> bytes:
+    size = text.whole(lambda size: room.holds(_ARRAY_GROWTH * size))
+    room.require(_ARRAY_GROWTH * size, f"{text.name} is a JSON array, read all at once", "save it as JSON Lines")
+    return text.head
+
+
+def _array_tasks(
+    room: Room, text: Text, keys: Keys, every_key: bool, wanted: Wanted, batch_bytes: int
+) -> Iterator[Task]:
+    data = _whole(text, room)
+    return shared_slices(partial(_read_array, text, keys, data, wanted, every_key), len(data), batch_bytes)
+
+
+def _read_array(text: Text, keys: Keys, data: bytes, wanted: Wanted, every_key: bool) -> Batch:
     records = cache(partial(_array, text, data))
     if every_key:
         keys.check_growth(data)
     # Unlike Polars' reader of lines, its reader of arrays would cut the id 7.5 down to 7.
-    wanted = {key: pl.String if kind == pl.Int64 else kind for key, kind in wanted.items()}
-    frame = _parsed(partial(pl.read_json, data), records, wanted, every_key)
-    whole = Batch(frame, lambda row: f"{text.name}, object {row + 1}")
+    wanted = {key: pl.String if kind.is_integer() else kind for key, kind in wanted.items()}
+    whole = placed(_parsed(partial(pl.read_json, data), records, wanted, every_key), text.name, 1, "object")
     keys.check_spellings(whole, wanted, lambda rows: (records()[row] for row in rows))
-    return open_frame(text.name, "", frame, "object").tasks(frame.schema)  # type: ignore[arg-type]
+    return whole
 
 
-def _line_tasks(text: Text, keys: Keys, every_key: bool, wanted: Wanted) -> Iterator[Callable[[], Batch]]:
-    line = 1
-    for block in text.blocks():
-        if block.find(b"\n") in (-1, len(block) - 1):
-            block = block.replace(b"\r", b"\n")
-        lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # bytes.count holds the GIL.
-        yield partial(_read_lines, text, keys, block, line, lines, wanted, every_key)
-        line += lines
+def _line_tasks(text: Text, keys: Keys, every_key: bool, wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
+    wanted = {key: pl.Int64 if kind.is_integer() else kind for key, kind in wanted.items()}
+    pieces = (partial(_counted_lines, load) for load in text.blocks(0, batch_bytes))
+    for numbered in relay(pieces, lambda piece, first: ((piece[0], piece[1], first), first + piece[1]), 1):
+        yield partial(_read_lines, text, keys, numbered, wanted, every_key)
 
 
-def _read_lines(text: Text, keys: Keys, block: bytes, first: int, lines: int, wanted: Wanted, every_key: bool) -> Batch:
+def _counted_lines(load: Callable[[], bytes]) -> tuple[bytes, int]:
+    block = load()
+    if block.find(b"\n") == len(block) - 1 and block.endswith(b"\r\n"):  # One line, whose CRLF is one line end.
+        block = block[:-2] + b"\n"
+    if block.find(b"\n") in (-1, len(block) - 1):
+        block = block.replace(b"\r", b"\n")
+    return block, int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # bytes.count holds the GIL.
+
+
+def _read_lines(
+    text: Text, keys: Keys, piece: Callable[[], tuple[bytes, int, int]], wanted: Wanted, every_key: bool
+) -> Batch:
+    block, lines, first = piece()
+    if not block:
+        return Batch.empty()
+
     def numbered() -> list[tuple[bytes, int]]:
         return [(line, number) for line, number in zip(block.split(b"\n"), count(first)) if line.strip()]
 

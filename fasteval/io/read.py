@@ -5,31 +5,30 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fasteval import progress
 from fasteval.errors import InputError, UsageError
-from fasteval.io import names, sizes
-from fasteval.io.checks import NUMBER_ROLES, Checked, check
+from fasteval.io import sizes
 from fasteval.io.columns import Columns
-from fasteval.io.formats import Opener, Partition
+from fasteval.io.formats import Opener
 from fasteval.io.frames import FRAME, DemoRatings
+from fasteval.io.portions import Portion, Portions
 from fasteval.io.request import ReadOptions, Request, validated
 from fasteval.io.roles import Roles
-from fasteval.io.sources import reading
-from fasteval.io.table import Batch, Table, Wanted, shown
-from fasteval.io.times import with_times
+from fasteval.io.room import Room
+from fasteval.io.sources import Part, refuse_changed
+from fasteval.io.times import Clock, Timed
 from fasteval.kernels.threads import Pool
 
 # A path, a frame, anything that exports an Arrow stream, or a list of these.
 Source = Any
-
-_SMALL_FRAME_ROWS = 1 << 17
 
 
 @dataclass
@@ -61,9 +60,13 @@ class Input:
         options: ReadOptions,
         columns: Columns | None = None,
         budget: int | None = None,
+        temp_dir: str | os.PathLike[str] | None = None,
     ) -> None:
-        """`columns` are roles that were settled elsewhere, as on the driver of a cluster."""
-        self.request, self.options, self.budget = request, validated(options), budget
+        """`columns` are roles that were settled elsewhere, as on the driver of a cluster.
+
+        What can only be read whole must fit the `budget`. Packed or piped Parquet passes through `temp_dir`.
+        """
+        self.request, self.options = request, validated(options)
         self.source, self.paths = source, paths_of(source)
         self.name = ", ".join(self.paths[:3]) + (", ..." if len(self.paths) > 3 else "") or FRAME
         self.name = "standard input" if self.name == "-" else self.name
@@ -73,14 +76,19 @@ class Input:
         self.files = 0
         if not (sources := each_of(source)):
             raise UsageError(f"No {request.role} were given.")
-        self._opener = Opener(request, self.options, self.notes)
-        self._tables = self._opener.tables(sources)
+        self._opener = Opener(request, self.options, self.notes, Room(budget, temp_dir))
+        self._sources = self._opener.find(sources)
+        self._unopened = iter(self._sources)
+        for one in self._unopened:
+            self._tables = self._opener.open(one)
+            if (first := next(self._tables, None)) is not None:
+                break
+        else:
+            raise InputError(f"{self.name} holds only empty files.")
+        self._first, self.format, self.has_header = first, first.table.format, first.table.has_header
         try:
-            if (first := next(self._tables, None)) is None:
-                raise InputError(f"{self.name} holds only empty files.")
-            self._first, self.format, self.has_header = first, first[0].format, first[0].has_header
             if columns is None:
-                roles = Roles(_with_partition(*first), request, self.options)
+                roles = Roles(first.with_partition, request, self.options)
                 columns = roles.columns
                 self.notes += roles.notes
         except BaseException:
@@ -91,14 +99,14 @@ class Input:
     @cached_property
     def footer_rows(self) -> int | None:
         """The exact number of rows before any is left out, where footers or frames in memory give it."""
-        return _total(map(sizes.exact_rows, self._opener.found))
+        return _total(map(sizes.exact_rows, self._sources))
 
     @cached_property
     def size_hint(self) -> int | None:
         """A rough number of rows, or None for a pipe or a lazy frame."""
         if self.footer_rows is not None:
             return self.footer_rows
-        return _total(sizes.rough_rows(source, self._first[0]) for source in self._opener.found)
+        return _total(sizes.rough_rows(source, self._first.table) for source in self._sources)
 
     def close(self) -> None:
         self._tables.close()
@@ -111,22 +119,32 @@ class Input:
         }
         if self.has_header and named != self.options:
             with suppress(InputError):
-                self.columns = Roles(_with_partition(*self._first), self.request, named).columns
+                self.columns = Roles(self._first.with_partition, self.request, named).columns
 
     def without(self, *roles: str) -> None:
         """Leave out optional columns that turn out not to be needed."""
         self.columns = self.columns.without(*roles)
 
     def frames(self, pool: Pool, batch_bytes: int = 8 << 20) -> Generator[pl.DataFrame, None, None]:
-        """Yield the checked rows in order, in frames of one chunk."""
-        with closing(self._tables), closing(pool.ordered(self._tasks())) as results:
-            batches = self._counted(results)
-            if "timestamp" in self.columns.roles and self.request.times != "as written":
-                give_up = self._give_up_times if self.request.times == "if possible" else None
-                batches = with_times(batches, self.options.get("date_format"), give_up)
-            for frame in _coalesced(batch.frame for batch in batches):
-                progress.announce(f"Reading {self.name}: {self.counts.read:,} rows")
-                yield frame
+        """Yield the checked rows in order, in frames of one chunk.
+
+        A frame comes from at most `batch_bytes` of text, or from about twice as many bytes of decoded columns.
+        """
+        _reuse_freed_buffers()
+        parts = [source for source in self._sources if isinstance(source, Part)]
+        clock = None
+        if "timestamp" in self.columns.roles and self.request.times != "as written":
+            give_up = self._give_up_times if self.request.times == "if possible" else None
+            clock = Clock(self.options.get("date_format"), give_up, lambda task: pool.submit(task).result())
+        try:
+            with closing(self._tables), closing(self._batches(pool, batch_bytes, clock)) as timed:
+                for batch in clock.settled(timed) if clock else (one.batch for one in timed):
+                    progress.announce(f"Reading {self.name}: {self.counts.read:,} rows")
+                    yield batch.frame
+        except InputError:
+            refuse_changed(parts)  # That would be the cause.
+            raise
+        refuse_changed(parts)
 
     def include(self, counts: RowCounts | None, notes: list[str]) -> None:
         """Count rows of this input that were read elsewhere."""
@@ -156,70 +174,42 @@ class Input:
         described = {"role": self.request.role, "name": self.name, "files": self.files, "format": self.format}
         return described | {"columns": columns} | counts
 
-    def _counted(self, results: Iterable[Checked]) -> Iterator[Batch]:
-        for checked in results:
-            self.counts.used += checked.batch.frame.height
-            self.counts.unrated += checked.unrated
-            self.counts.skipped += checked.batch.skipped
-            if checked.batch.frame.height:
-                yield checked.batch
+    def _batches(self, pool: Pool, batch_bytes: int, clock: Clock | None) -> Generator[Timed, None, None]:
+        """Have the workers read, check and convert. This thread only hands out work, and counts."""
 
-    def _tasks(self) -> Generator[Callable[[], Checked], None, None]:
-        first = _with_partition(*self._first)
-        wanted: Wanted = {}
-        previous = None
-        for table, partition in chain([self._first], self._tables):
-            self.files += 1
-            self.counts.skipped += table.skipped
-            columns = self._renamed(first, _with_partition(table, partition))
-            if previous is None or table.sample is not previous.sample or table.columns != previous.columns:
-                wanted = self._types(table, columns)
-            previous = table
-            tasks = table.all_tasks if table.all_tasks and self.request.keep_all else table.tasks
-            constants = {key: value for key, value in partition.items() if key not in table.columns}
-            with reading(table.name):
-                for task in tasks(wanted):
-                    yield partial(self._checked, task, table, columns, constants)
+        def timed(task: Callable[[], Portion]) -> tuple[Portion, list[Timed]]:
+            portion = task()
+            return portion, [clock.converted(batch) if clock else Timed(batch) for batch in portion.batches]
 
-    def _checked(self, task: Callable[[], Batch], table: Table, columns: Columns, constants: Partition) -> Checked:
-        with reading(table.name):
-            batch = task()
-            if filled := [
-                pl.lit(value, pl.String).alias(key) for key, value in constants.items() if key in columns.sources()
-            ]:
-                batch = replace(batch, frame=batch.frame.with_columns(filled))
-            return check(batch, table, columns, self.request, self.options)
+        portions = Portions(self._first, self.columns, self.request, self.options, batch_bytes)
+        tasks = chain(
+            portions.of_tables(chain([self._first], self._tables)), portions.of_sources(self._unopened, self._opener)
+        )
+        with closing(pool.ordered(partial(timed, task) for task in tasks)) as results:
+            for portion, batches in results:
+                yield from self._counted(portion, batches)
+                rest = portion.rest
+                while rest:
+                    more, later = pool.submit(partial(timed, rest)).result()
+                    yield from self._counted(more, later)
+                    rest = more.rest
 
-    def _renamed(self, first: Table, table: Table) -> Columns:
-        """The roles' columns in a later part, which may differ from the first in order and spelling."""
-        if table.columns == first.columns:
-            return self.columns
-        theirs = {names.plain(column): column for column in table.columns}
-        expected = set(map(names.plain, first.columns))
-        if table.all_tasks:  # JSON Lines leaves out empty keys.
-            expected = set(map(names.plain, replace(self.columns, kept=()).sources())) | set(theirs)
-        if set(theirs) != expected or (len(theirs) < len(table.columns)):
-            ours, others = (", ".join(map(shown, part.columns[:12])) for part in (first, table))
-            raise InputError(
-                f"The parts' columns differ: {first.name} has {ours}, but {table.name} has {others}. "
-                "Name only the files that belong together."
-            )
-        return self.columns.respelled(lambda source: theirs.get(names.plain(source), source))
+    def _counted(self, portion: Portion, batches: list[Timed]) -> Iterator[Timed]:
+        self.files += portion.files
+        self.notes += portion.notes
+        self.counts.unrated += portion.unrated
+        self.counts.skipped += portion.skipped
+        for timed in batches:
+            self.counts.used += timed.batch.frame.height
+            yield timed
 
-    def _types(self, table: Table, columns: Columns) -> Wanted:
-        """The type to try first for each column to read."""
-        if table.all_tasks and self.request.keep_all:  # The other keys of JSON have types of their own.
-            sources = replace(columns, kept=()).sources()
-        else:
-            sources = [source for source in columns.sources() if source in table.columns or table.all_tasks]
-        floats = {source for role, source in columns.roles.items() if role in NUMBER_ROLES}
-        floats |= {prediction.source for prediction in columns.predictions}
-        if self.request.exact_text:
-            floats -= {kept.source for kept in columns.kept}
-        return {
-            source: pl.Float64 if source in floats else pl.Int64 if table.is_integer(source) else pl.String
-            for source in sources
-        }
+
+def _reuse_freed_buffers() -> None:
+    """Have glibc keep the memory of one batch for the next, since fresh pages cost as much as the checks do.
+
+    It returns freed memory to the system once that is twice the largest block it has yet freed, up to 32 MB.
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def _total(counts: Iterable[int | None]) -> int | None:
@@ -229,22 +219,3 @@ def _total(counts: Iterable[int | None]) -> int | None:
             return None
         total += count
     return total
-
-
-def _with_partition(table: Table, partition: Partition) -> Table:
-    extra = [key for key in partition if key not in table.columns]
-    return replace(table, columns=table.columns + extra) if extra else table
-
-
-def _coalesced(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Small parts joined up, since every later step pays for each chunk."""
-    held: list[pl.DataFrame] = []
-    rows = 0
-    for frame in frames:
-        if held and (rows + frame.height > _SMALL_FRAME_ROWS or frame.schema != held[0].schema):
-            yield pl.concat(held, rechunk=True)
-            held, rows = [], 0
-        held.append(frame)
-        rows += frame.height
-    if held:
-        yield pl.concat(held, rechunk=True)

@@ -57,6 +57,9 @@ class Part:
     state: FileState | None = None
     is_named: bool = False  # by the user, rather than found in a folder, glob or archive
 
+    def is_named_as_compressed(self) -> bool:
+        return bool(_COMPRESSION.search(self.name))
+
     def may_be_paper(self) -> bool:
         """Say whether its name suggests one of the papers that ship with a dump, such as LICENSE.txt."""
         name = _COMPRESSION.sub("", self.name)

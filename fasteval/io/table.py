@@ -5,18 +5,24 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import polars as pl
 
 from fasteval.errors import InputError, LimitError
+from fasteval.io.sources import Part
+from fasteval.text import printable
 
 MAX_COLUMNS = 10_000
+DECODED_PER_BYTE = 2  # A batch of decoded columns may be this much larger than a batch of text.
+_VIEW_BYTES = 16
 MISSING_WORDS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "\\n")
 # The quantifiers are possessive, since backtracking through a long run of digits takes quadratic time.
 NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?", re.ASCII)
 
-# The columns to read, each with a type to try first. A reader may give text instead.
+# The columns to read, each with a type to try first. A reader may give a wider type or text instead.
 Wanted = Mapping[str, type[pl.DataType]]
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,24 @@ class Batch:
     frame: pl.DataFrame
     place: Callable[[int], str]  # a row's file and line, worked out only for an error
     skipped: int = 0
+
+    @classmethod
+    def empty(cls) -> Batch:
+        return cls(pl.DataFrame(), str)
+
+    def between(self, start: int, stop: int) -> Batch:
+        """Give some of the rows. The skipped lines go with the first of them."""
+        place, skipped = self.place, 0 if start or not stop else self.skipped
+        return Batch(self.frame.slice(start, stop - start), lambda row: place(start + row), skipped)
+
+    def halved_to(self, most_bytes: int) -> list[Batch]:
+        rows = self.frame.height
+        if rows < 2 or bytes_held(self.frame) <= most_bytes:
+            return [self]
+        halves = self.between(0, rows // 2), self.between(rows // 2, rows)
+        if bytes_held(halves[0].frame) >= bytes_held(self.frame):  # Such bytes are shared, as categories are.
+            return [self]
+        return [piece for half in halves for piece in half.halved_to(most_bytes)]
 
     def only(self, kept: pl.Series, skipped: int = 0) -> Batch:
         return Batch(self.frame.filter(kept), lambda row: self.place(kept.arg_true()[row]), self.skipped + skipped)
@@ -35,8 +59,10 @@ class Batch:
         return InputError(f"{self.place(row)}: {problem.replace('{}', shown(column[row]))}{more}. {remedy}".strip())
 
 
-# Tasks may run side by side.
-Tasks = Callable[[Wanted], Iterator[Callable[[], Batch]]]
+Task = Callable[[], Batch]
+# Gives the tasks that read these columns in batches of about so many bytes. They run side by side, in any order, and
+# may outlast the opening of the next table.
+Tasks = Callable[[Wanted, int], Iterator[Task]]
 
 
 @dataclass
@@ -53,6 +79,8 @@ class Table:
     # Where later rows may bring new columns: as `tasks`, but with every column.
     all_tasks: Tasks | None = None
     verbatim: frozenset[str] = frozenset()  # columns whose text must not be taken for numbers
+    # Reads small files that are laid out just as this one is in one go. It gives None if they are not.
+    together: Callable[[Sequence[Part], Wanted, int], Batch | None] | None = None
     dialect: object = None  # lets the next part with the same first line skip the guesswork
 
     def __post_init__(self) -> None:
@@ -73,6 +101,33 @@ class Table:
 
     def is_integer(self, column: str) -> bool:
         return all(re.fullmatch(r"0|-?[1-9][0-9]{0,18}", cell) for cell in self.sample.get(column, ["?"]))
+
+    def is_short(self, column: str) -> bool:
+        """Tell whether the first cells, if they are integers, surely fit 32 bits."""
+        return all(len(cell) < 10 for cell in self.sample.get(column, ()))
+
+
+def placed(frame: pl.DataFrame, name: str, first: int, unit: str = "row") -> Batch:
+    return Batch(frame, lambda row: f"{name}, {unit} {first + row}")
+
+
+def bytes_held(frame: pl.DataFrame) -> int:
+    return int(frame.estimated_size()) + frame.height * _VIEW_BYTES * frame.dtypes.count(pl.String())
+
+
+def runs(items: Iterable[Item], size_of: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:
+    """Group neighbours while their sizes stay within the limit. A larger item is alone."""
+    run: list[Item] = []
+    total = 0
+    for item in items:
+        size = size_of(item)
+        if run and total + size > limit:
+            yield run
+            run, total = [], 0
+        run.append(item)
+        total += size
+    if run:
+        yield run
 
 
 def filled_cells(cells: Iterable[str]) -> list[str]:
@@ -96,5 +151,5 @@ def check_width(name: str, columns: int) -> None:
 
 def shown(value: object) -> str:
     """A user's value inside a message: quoted, short, and free of control characters."""
-    text = "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(value)[:61])
+    text = printable(str(value)[:61])
     return f'"{text[:60]}..."' if len(text) > 60 else f'"{text}"'

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import IO
 
 from fasteval.errors import InputError, LimitError
@@ -15,15 +17,25 @@ MAX_LINE_BYTES = 16 << 20
 _HEAD_BYTES = 1 << 20
 
 
+def block_bytes(batch_bytes: int) -> int:
+    return min(batch_bytes, BLOCK_BYTES)
+
+
 class Text:
-    def __init__(self, name: str, start: bytes, rest: IO[bytes], encoding: str | None, on_disk: bool) -> None:
-        self.name = name
+    def __init__(self, name: str, start: bytes, rest: IO[bytes], encoding: str | None, path: Path | None) -> None:
+        """`path` is a file that holds these very bytes, if there is one."""
+        self.name, self._block_bytes = name, BLOCK_BYTES
         first = start + rest.read(_HEAD_BYTES)
-        more = () if on_disk and len(first) < _HEAD_BYTES else iter(partial(_read_block, rest, on_disk), b"")
+        is_whole = path is not None and len(first) < _HEAD_BYTES
+        more = () if is_whole else iter(lambda: rest.read(self._block_bytes), b"")
         self._chunks: Iterator[bytes] = chain([first], more)
         if encoding:
             self._chunks = (chunk.encode() for chunk in codecs.iterdecode(self._chunks, encoding))
         self.head = next(self._chunks, b"").removeprefix(codecs.BOM_UTF8)
+        # Workers can find their own lines in a file of UTF-8 whose lines end in LF.
+        self._path = None if encoding or is_whole or b"\n" not in first else path
+        self._size = os.fstat(rest.fileno()).st_size if self._path else 0
+        self._mark_bytes = len(first) - len(self.head)
         if b"\0" in self.head:
             raise InputError(
                 f"{name} is a binary file in no format that fasteval reads. "
@@ -38,8 +50,32 @@ class Text:
         # The last may be cut short.
         return lines[:count] if len(lines) > count or len(self.head) < _HEAD_BYTES // 4 else lines[:-1] or lines
 
-    def blocks(self, start: int = 0) -> Iterator[bytes]:
-        """From byte `start` of the head. Every block ends with a line end."""
+    def blocks(self, start: int, batch_bytes: int) -> Iterator[Callable[[], bytes]]:
+        """Yield a way to get each block, from byte `start` of the head. A block is empty or ends with a line end."""
+        self._block_bytes = size = block_bytes(batch_bytes)
+        if self._path is None:
+            return (partial(bytes, block) for block in self._streamed(start))
+        first = self._mark_bytes + start
+        return (partial(self._read, self._path, at, at + size, at == first) for at in range(first, self._size, size))
+
+    def _read(self, path: Path, start: int, stop: int, is_first: bool) -> bytes:
+        """Read the lines that begin from `start` and before `stop`."""
+        with path.open("rb") as file:
+            start = start if is_first else self._line_start(file, start)
+            if start >= stop:
+                return b""
+            stop = self._line_start(file, stop)
+            file.seek(start)
+            block = file.read(stop - start)
+        return block if not block or block.endswith(b"\n") else block + b"\n"
+
+    def _line_start(self, file: IO[bytes], offset: int) -> int:
+        file.seek(offset - 1)
+        length = len(file.readline(MAX_LINE_BYTES + 1))
+        self.check_length(length, None)
+        return min(offset - 1 + length, self._size)
+
+    def _streamed(self, start: int) -> Iterator[bytes]:
         rest = b""
         for chunk in chain([self.head[start:]], self._chunks):
             # A CR at the very end may be half of a CRLF.
@@ -52,9 +88,16 @@ class Text:
         if rest:
             yield rest + b"\n"
 
-    def whole(self) -> bytes:
-        self.head = b"".join([self.head, *self._chunks])
-        return self.head
+    def whole(self, fits: Callable[[int], bool]) -> int:
+        """Make the head hold all the text, if its size fits, and give that size."""
+        chunks, size = [self.head], len(self.head)
+        for chunk in self._chunks:
+            size += len(chunk)
+            if fits(size):
+                chunks.append(chunk)
+        if fits(size):
+            self.head = b"".join(chunks)
+        return size
 
     def check_length(self, length: int, line: int | None) -> None:
         if length > MAX_LINE_BYTES:
@@ -72,13 +115,3 @@ class Text:
                 f"{self.name}, line {line}: the byte 0x{block[error.start]:02X} is not UTF-8. "
                 "Name the file's encoding, such as --encoding latin-1 or --encoding cp949."
             ) from None
-
-
-def _read_block(stream: IO[bytes], on_disk: bool) -> bytes:
-    size = BLOCK_BYTES
-    if on_disk:  # Looking ahead for the line end saves copying the block to cut it.
-        start = stream.tell()
-        stream.seek(start + size)
-        size += len(stream.readline(1 << 16))
-        stream.seek(start)
-    return stream.read(size)

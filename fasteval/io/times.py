@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
 from itertools import chain
 
+import numpy as np
 import polars as pl
 
 from fasteval.errors import InputError, UsageError
 from fasteval.io.table import NUMBER, Batch, shown
+from fasteval.kernels.checks import multiply_between
 
 _DAYS = (
     *(f"%Y{mark}%m{mark}%d" for mark in "-/."),
@@ -42,46 +46,96 @@ _REMEDY = (
 )
 
 
-def with_times(
-    batches: Iterator[Batch], date_format: str | None, give_up: Callable[[InputError], None] | None = None
-) -> Iterator[Batch]:
-    """Parse each batch's `timestamp`. A batch waits while later rows may yet tell day from month.
+@dataclass(frozen=True)
+class _Reading:
+    times: dict[str, pl.Series]  # under each spelling of the day that fits every row; numbers and typed times under ""
+    units: tuple[str, ...]  # those that are still possible
 
-    With `give_up`, a fault goes there and the remaining times are null.
-    """
-    days: tuple[str, ...] = (date_format,) if date_format else _DAYS
-    held: list[Batch] = []
-    readings: list[dict[str, pl.Series]] = []
-    units, fault = [_UNIX] if date_format == _UNIX else [*_COMPACT, _SERIAL, _UNIX], None
-    for batch in batches:
-        held.append(batch)
-        try:
-            readings.append(_readings(batch, days, units, exact=date_format not in (None, _UNIX)))
-        except InputError as error:
-            fault = error
-            break
-        days = days if "" in readings[-1] else tuple(readings[-1])
-        while held and (times := _agreed(readings[0], days)) is not None:
-            readings.pop(0)
-            yield _timed(held.pop(0), times)
-        if sum(waiting.frame.height for waiting in held) > _MAX_HELD_ROWS:
-            break
-    if not held:
-        return
-    if fault is None:
-        differ = readings[0][days[0]] != readings[0][days[1]]
+
+@dataclass(frozen=True)
+class Timed:
+    batch: Batch
+    reading: _Reading | None = None
+
+
+class Clock:
+    """Converts one input's `timestamp` column. Workers convert batches, and the spelling is then settled in order."""
+
+    def __init__(
+        self,
+        date_format: str | None,
+        give_up: Callable[[InputError], None] | None = None,
+        run: Callable[[Callable[[], _Reading]], _Reading] = lambda task: task(),
+    ) -> None:
+        """With `give_up`, a fault goes there and the remaining times are null. `run` converts a batch once more."""
+        self._days: tuple[str, ...] = (date_format,) if date_format else _DAYS
+        self._units: tuple[str, ...] = (_UNIX,) if date_format == _UNIX else (*_COMPACT, _SERIAL, _UNIX)
+        self._is_exact, self._give_up, self._run = date_format not in (None, _UNIX), give_up, run
+        self._has_given_up = False
+
+    def converted(self, batch: Batch) -> Timed:
+        """Convert by what is known so far. Earlier batches may yet rule this reading out, or explain a fault."""
+        if not self._has_given_up:
+            with suppress(InputError):
+                return Timed(batch, self._read(batch))
+        return Timed(batch)
+
+    def settled(self, batches: Iterator[Timed]) -> Iterator[Batch]:
+        """Yield the batches with their times. A batch waits while later rows may yet tell day from month."""
+        held: list[Batch] = []
+        readings: list[dict[str, pl.Series]] = []
+        fault = None
+        for timed in batches:
+            held.append(timed.batch)
+            try:
+                readings.append(self._narrowed(timed))
+            except InputError as error:
+                fault = error
+                break
+            while held and (times := _agreed(readings[0], self._days)) is not None:
+                readings.pop(0)
+                yield _timed(held.pop(0), times)
+            if sum(waiting.frame.height for waiting in held) > _MAX_HELD_ROWS:
+                break
+        if not held:
+            return
+        fault = fault or self._ambiguity(held[0], readings[0])
+        if self._give_up is None:
+            raise fault
+        self._give_up(fault)
+        self._has_given_up = True
+        for batch in chain(held, (timed.batch for timed in batches)):
+            yield _timed(batch, pl.Series(dtype=pl.Int64).clear(batch.frame.height))
+
+    def _read(self, batch: Batch) -> _Reading:
+        units = list(self._units)
+        return _Reading(_readings(batch, self._days, units, self._is_exact), tuple(units))
+
+    def _narrowed(self, timed: Timed) -> dict[str, pl.Series]:
+        """Keep the spellings that fit both this batch and those before it."""
+        reading = timed.reading
+        if (
+            reading is None
+            or set(reading.units).isdisjoint(self._units)
+            or not reading.times.keys() & {"", *self._days}
+        ):
+            reading = self._run(partial(self._read, timed.batch))
+        self._units = tuple(unit for unit in self._units if unit in reading.units)
+        if "" not in reading.times:
+            self._days = tuple(day for day in self._days if day in reading.times)
+        return reading.times
+
+    def _ambiguity(self, batch: Batch, times: dict[str, pl.Series]) -> InputError:
+        one, other = self._days[:2]
         problem = "day and month (or year) cannot be told apart in the date {}, and no other row settles it"
-        fault = held[0].fault(
-            differ, held[0].frame["timestamp"], problem, f"Give --date-format '{days[0]}' or '{days[1]}'."
-        )
-    if give_up is None:
-        raise fault
-    give_up(fault)
-    yield from (_timed(batch, pl.lit(None, pl.Int64)) for batch in chain(held, batches))
+        remedy = f"Give --date-format '{one}' or '{other}'."
+        return batch.fault(times[one] != times[other], batch.frame["timestamp"], problem, remedy)
 
 
-def _timed(batch: Batch, times: pl.Series | pl.Expr) -> Batch:
-    return replace(batch, frame=batch.frame.with_columns(timestamp=times))
+def _timed(batch: Batch, times: pl.Series) -> Batch:
+    frame = batch.frame.clone()
+    frame.replace_column(frame.get_column_index("timestamp"), times.alias("timestamp").rechunk())
+    return replace(batch, frame=frame)
 
 
 def moment(value: str | float | date, date_format: str | None) -> int:
@@ -93,7 +147,7 @@ def moment(value: str | float | date, date_format: str | None) -> int:
     # A bare year would pass for a Unix time in 1970.
     for spelling in () if re.fullmatch(r"(19|20)\d\d", str(value)) else (None, date_format):
         try:
-            return int(next(with_times(iter([batch]), spelling)).frame.item())
+            return int(next(Clock(spelling).settled(iter([Timed(batch)]))).frame.item())
         except InputError:
             continue
     raise UsageError(f"--at takes a date such as 2020-01-31 or a Unix time, not {shown(value)}.")
@@ -111,6 +165,10 @@ def _agreed(readings: dict[str, pl.Series], days: tuple[str, ...]) -> pl.Series 
 def _readings(batch: Batch, days: tuple[str, ...], units: list[str], exact: bool) -> dict[str, pl.Series]:
     """The times under each spelling of the day that fits every row. Numbers and typed times go under ""."""
     column = batch.frame["timestamp"]
+    if units == [_UNIX] and column.dtype == pl.Int64 and not column.has_nulls():
+        products = np.empty(len(column), np.int64)
+        if multiply_between(column.to_numpy(), _SECOND, _EARLIEST // _SECOND, _LATEST // _SECOND, products):
+            return {"": pl.Series(products)}
     if column.dtype in (pl.Date, pl.Datetime):
         column = column.dt.epoch("us")
     elif column.dtype.is_numeric() and not exact:

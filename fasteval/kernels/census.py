@@ -106,5 +106,10 @@ def _census(text: In, tail: In, separator: int, width: int, inner: Out) -> tuple
             end = offset + lowest_bit(ends) + 1
             ends &= ends - _ONE
         separators += popcount(gaps)
-    found |= _LONE_CR * (lone_cr != 0) | _PADDED * (padded != 0) | _NON_ASCII * (non_ascii != 0)
+    if lone_cr:
+        found |= _LONE_CR
+    if padded:
+        found |= _PADDED
+    if non_ascii:
+        found |= _NON_ASCII
     return found, end, records, runaway, inner_count

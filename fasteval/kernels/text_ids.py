@@ -29,7 +29,7 @@ def _span(views: In, starts: In, row: int) -> tuple[int, int]:
 
 
 @step
-def _integer(memory: In, start: int, stop: int) -> tuple[bool, Any]:
+def _integer(memory: In, start: int, stop: int) -> tuple[Any, Any]:
     """Tell whether the text is a 64-bit integer in its usual spelling, and give its bits."""
     negative = stop - start > 1 and memory[start] == _MINUS
     first = start + 1 if negative else start

@@ -13,7 +13,7 @@ import polars as pl
 
 from fasteval.errors import FastevalError, UsageError
 from fasteval.io.columns import Columns
-from fasteval.io.frames import BATCH_ROWS, is_spark
+from fasteval.io.frames import is_spark
 from fasteval.io.read import Input
 from fasteval.io.request import ReadOptions, Request
 from fasteval.kernels.threads import Pool
@@ -22,6 +22,7 @@ from fasteval.shards.summary import merge
 
 _SHARD_ROWS = 4_000_000
 # A piece is some of one shard's checked rows in Arrow's format or, as shard -1, what reading them found.
+BATCH_ROWS = 1 << 19
 _PIECES = "shard int, input string, data binary"
 _FINDINGS = -1
 

@@ -1,0 +1,184 @@
+"""Reads Parquet and Arrow, a few row groups or record batches at a time."""
+
+from __future__ import annotations
+
+import io
+import os
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import IO, Any
+
+import polars as pl
+
+from fasteval.io.frames import pieces_in_turn, shared_slices, typed_table, without_sorted_flags
+from fasteval.io.relay import relay
+from fasteval.io.room import Room
+from fasteval.io.sources import Part, reading
+from fasteval.io.table import DECODED_PER_BYTE, Batch, Table, Task, Wanted, bytes_held, placed, runs
+
+_VIEW_BYTES, _NUMBER_BYTES = 16, 8
+# While one large group is being checked the next is decoded, from pages that are unpacked beside it.
+_GROUPS_AT_ONCE = 3
+
+
+def open_parquet(name: str, file: IO[bytes], room: Room) -> Table:
+    """Take over the file. It is closed once no task needs it."""
+    reader = _Parquet(name, file, room)
+    return replace(typed_table(name, "Parquet", reader.schema, reader.tasks), together=reader.together)
+
+
+def open_arrow_file(name: str, file: IO[bytes], room: Room) -> Table:
+    """Take over the file. It is closed once no task needs it."""
+    reader = _ArrowFile(name, file, room)
+    return typed_table(name, "Arrow", reader.schema, reader.tasks)
+
+
+def open_arrow_stream(name: str, stream: IO[bytes], room: Room) -> Table:
+    from pyarrow import ipc
+
+    reader = ipc.open_stream(_BoundedReads(name, stream, room))
+
+    def tasks(wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
+        return pieces_in_turn(name, (pl.DataFrame(batch.select(list(wanted))) for batch in reader), batch_bytes)
+
+    return typed_table(name, "Arrow", pl.DataFrame(reader.schema.empty_table()).schema, tasks)
+
+
+class _BoundedReads(io.BufferedIOBase):
+    """Refuses too large a record batch, which pyarrow asks for in one read."""
+
+    def __init__(self, name: str, stream: IO[bytes], room: Room) -> None:
+        self._name, self._stream, self._room = name, stream, room
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int | None = -1) -> bytes:
+        _require_room_for_batches(self._name, _GROUPS_AT_ONCE * (size or 0), self._room)
+        return self._stream.read(-1 if size is None else size)
+
+
+def _require_room_for_batches(name: str, size: int, room: Room) -> None:
+    room.require(size, f"{name} is stored in large record batches, each of which is read whole", "save it as Parquet")
+
+
+class _Parquet:
+    """Each task scans its own row groups, so nothing is read further ahead than the tasks under way."""
+
+    def __init__(self, name: str, file: IO[bytes], room: Room) -> None:
+        weakref.finalize(self, file.close)
+        self._name, self._file, self._room = name, file, room
+        self._scan = pl.scan_parquet(file)  # Polars is given the open file, because it takes only paths that are UTF-8.
+        self.schema = self._scan.collect_schema()
+        self._footer = _footer(file)
+
+    def tasks(self, wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
+        groups = self._groups(self._footer, wanted)
+        self._room.require(
+            min(len(groups) + 1, _GROUPS_AT_ONCE) * max((size for _, size in groups), default=0),
+            f"{self._name} is stored in large row groups, each of which is read whole",
+            "save it with smaller ones (row_group_size=100_000)",
+        )
+        start = 0
+        for run in runs(groups, lambda group: group[1], DECODED_PER_BYTE * batch_bytes):
+            rows, size = map(sum, zip(*run, strict=True))
+            yield from shared_slices(partial(self._read, wanted, start, rows), size, batch_bytes)
+            start += rows
+
+    def together(self, parts: Sequence[Part], wanted: Wanted, batch_bytes: int) -> Batch | None:
+        """Scan small files at once, if each has this one's columns and they unpack to about a batch."""
+        contents, counts, size = [], [], 0
+        for part in parts:
+            with reading(part.name), part.opener() as file:
+                content = file.read()
+                if not content.startswith(b"PAR1") or not (footer := _footer(file)).schema.equals(self._footer.schema):
+                    return None
+            contents.append(content)
+            counts.append(footer.num_rows)
+            size += sum(decoded for _, decoded in self._groups(footer, wanted))
+        if size > 2 * DECODED_PER_BYTE * batch_bytes:
+            return None
+        try:
+            frame = pl.scan_parquet(contents).select(pl.selectors.by_name(list(wanted))).collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            return None  # Reading the files one by one will name the one at fault.
+
+        def place(row: int) -> str:
+            for part, count in zip(parts, counts, strict=True):
+                if row < count:
+                    return f"{part.name}, row {row + 1}"
+                row -= count
+            raise IndexError(row)
+
+        return Batch(without_sorted_flags(frame), place)
+
+    def _read(self, wanted: Wanted, start: int, rows: int) -> Batch:
+        frame = self._scan.select(pl.selectors.by_name(list(wanted))).slice(start, rows).collect()
+        return placed(frame, self._name, start + 1)
+
+    def _groups(self, footer: Any, wanted: Wanted) -> list[tuple[int, int]]:
+        """Give each row group's rows, and the bytes that its wanted columns take once decoded."""
+        paths = [footer.schema.column(leaf).path for leaf in range(footer.num_columns)]
+        nested = tuple(f"{name}." for name in wanted if self.schema[name].is_nested())
+        leaves = [leaf for leaf, path in enumerate(paths) if path in wanted or path.startswith(nested)]
+        return [
+            (group.num_rows, sum(_decoded_bytes(group.column(leaf)) for leaf in leaves))
+            for group in map(footer.row_group, range(footer.num_row_groups))
+        ]
+
+
+def _footer(file: IO[bytes]) -> Any:
+    from pyarrow import parquet
+
+    return parquet.read_metadata(file)
+
+
+def _decoded_bytes(chunk: Any) -> int:
+    if chunk.physical_type.endswith("BYTE_ARRAY"):
+        return int(_VIEW_BYTES * chunk.num_values + chunk.total_uncompressed_size)
+    return int(_NUMBER_BYTES * chunk.num_values)
+
+
+class _ArrowFile:
+    """pyarrow reads it, since Polars would map it, and a mapped file that is cut short kills the process."""
+
+    def __init__(self, name: str, file: IO[bytes], room: Room) -> None:
+        from pyarrow import ipc
+
+        weakref.finalize(self, file.close)
+        self._name, self._file, self._room = name, file, room
+        self._lock = threading.Lock()
+        self.schema = pl.DataFrame(ipc.open_file(file).schema.empty_table()).schema
+
+    def tasks(self, wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
+        from pyarrow import ipc
+
+        fields = [position for position, name in enumerate(self.schema) if name in wanted]
+        reader = ipc.open_file(self._file, options=ipc.IpcReadOptions(included_fields=fields, use_threads=False))
+        if not (count := reader.num_record_batches):
+            return
+        stored = os.fstat(self._file.fileno()).st_size // count
+        # The footer does not say how far a batch is compressed, so the first one shows it.
+        self._require_room(max(stored, _NUMBER_BYTES * len(fields) * reader.count_rows() // count), count)
+        first = self._read(reader, [0])
+        self._require_room(size := max(stored, bytes_held(first)), count)
+        if size > DECODED_PER_BYTE * batch_bytes:
+            frames = (self._read(reader, [number]) if number else first for number in range(count))
+            yield from pieces_in_turn(self._name, frames, batch_bytes)
+            return
+        numbers = runs(range(count), lambda _: size, DECODED_PER_BYTE * batch_bytes)
+        yield from relay((partial(self._read, reader, run) for run in numbers), self._numbered, 1)
+
+    def _require_room(self, size: int, count: int) -> None:
+        _require_room_for_batches(self._name, min(count + 1, _GROUPS_AT_ONCE) * size, self._room)
+
+    def _read(self, reader: Any, numbers: list[int]) -> pl.DataFrame:
+        with self._lock:
+            batches = [reader.get_batch(number) for number in numbers]
+        return pl.concat(map(pl.DataFrame, batches))
+
+    def _numbered(self, frame: pl.DataFrame, first: int) -> tuple[Batch, int]:
+        return placed(frame, self._name, first), first + frame.height
