@@ -6,14 +6,14 @@ import io
 import os
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import IO, Any
 
 import polars as pl
 
-from fasteval.io.frames import pieces_in_turn, shared_slices, typed_table, without_sorted_flags
+from fasteval.io.frames import open_frame, pieces_in_turn, shared_slices, typed_table, without_sorted_flags
 from fasteval.io.relay import relay
 from fasteval.io.room import Room
 from fasteval.io.sources import Part, reading
@@ -22,24 +22,36 @@ from fasteval.io.table import DECODED_PER_BYTE, Batch, Table, Task, Wanted, byte
 _VIEW_BYTES, _NUMBER_BYTES = 16, 8
 # While one large group is being checked the next is decoded, from pages that are unpacked beside it.
 _GROUPS_AT_ONCE = 3
+_WHOLE_GROWTH = 8  # How much larger a packed file may be once decoded.
 
 
 def open_parquet(name: str, file: IO[bytes], room: Room) -> Table:
     """Take over the file. It is closed once no task needs it."""
-    reader = _Parquet(name, file, room)
+    try:
+        reader = _Parquet(name, file, room)
+    except NotImplementedError:
+        return _read_whole(name, "Parquet", file, pl.read_parquet, room)
     return replace(typed_table(name, "Parquet", reader.schema, reader.tasks), together=reader.together)
 
 
 def open_arrow_file(name: str, file: IO[bytes], room: Room) -> Table:
     """Take over the file. It is closed once no task needs it."""
-    reader = _ArrowFile(name, file, room)
+    try:
+        reader = _ArrowFile(name, file, room)
+    except NotImplementedError:
+        return _read_whole(name, "Arrow", file, pl.read_ipc, room)
     return typed_table(name, "Arrow", reader.schema, reader.tasks)
 
 
 def open_arrow_stream(name: str, stream: IO[bytes], room: Room) -> Table:
     from pyarrow import ipc
 
-    reader = ipc.open_stream(_BoundedReads(name, stream, room))
+    reads = _BoundedReads(name, stream, room)
+    try:
+        reader = ipc.open_stream(reads)
+    except NotImplementedError:
+        return _read_whole(name, "Arrow", room.spooled(name, reads.opening, stream), pl.read_ipc_stream, room)
+    reads.is_opening = False
 
     def tasks(wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
         return pieces_in_turn(name, (pl.DataFrame(batch.select(list(wanted))) for batch in reader), batch_bytes)
@@ -47,18 +59,31 @@ def open_arrow_stream(name: str, stream: IO[bytes], room: Room) -> Table:
     return typed_table(name, "Arrow", pl.DataFrame(reader.schema.empty_table()).schema, tasks)
 
 
+def _read_whole(name: str, form: str, file: IO[bytes], read: Callable[[bytes], pl.DataFrame], room: Room) -> Table:
+    """Read a file with a type that only Polars knows, such as Int128."""
+    with file:
+        size = _WHOLE_GROWTH * file.seek(0, os.SEEK_END)
+        room.require(size, f"{name} has a column of 128-bit integers, so it is read all at once", "store those as text")
+        file.seek(0)
+        return open_frame(name, form, read(file.read()))
+
+
 class _BoundedReads(io.BufferedIOBase):
     """Refuses too large a record batch, which pyarrow asks for in one read."""
 
     def __init__(self, name: str, stream: IO[bytes], room: Room) -> None:
         self._name, self._stream, self._room = name, stream, room
+        self.is_opening, self.opening = True, b""  # The bytes of the schema are kept, in case pyarrow refuses it.
 
     def readable(self) -> bool:
         return True
 
     def read(self, size: int | None = -1) -> bytes:
         _require_room_for_batches(self._name, _GROUPS_AT_ONCE * (size or 0), self._room)
-        return self._stream.read(-1 if size is None else size)
+        data = self._stream.read(-1 if size is None else size)
+        if self.is_opening:
+            self.opening += data
+        return data
 
 
 def _require_room_for_batches(name: str, size: int, room: Room) -> None:
@@ -94,8 +119,12 @@ class _Parquet:
         for part in parts:
             with reading(part.name), part.opener() as file:
                 content = file.read()
-                if not content.startswith(b"PAR1") or not (footer := _footer(file)).schema.equals(self._footer.schema):
-                    return None
+            try:
+                footer = _footer(io.BytesIO(content))
+            except (NotImplementedError, OSError, ValueError):
+                return None
+            if not footer.schema.equals(self._footer.schema):
+                return None
             contents.append(content)
             counts.append(footer.num_rows)
             size += sum(decoded for _, decoded in self._groups(footer, wanted))

@@ -160,6 +160,12 @@ def test_what_is_read_whole_is_refused_with_a_budget_that_works(tmp_path, monkey
     assert pl.concat(frames(path, budget=int(gigabytes * 1e9))).height == 1000
 
 
+@pytest.mark.parametrize("form", ["parquet", "arrow", "arrows"])
+def test_ids_of_128_bits_are_read(tmp_path, form):
+    path = saved(ratings(2).with_columns(user=pl.Series([1, 2**100], dtype=pl.Int128)), tmp_path / f"r.{form}")
+    assert pl.concat(frames(path))["user"].to_list() == ["1", str(2**100)]
+
+
 def test_an_arrow_file_that_is_cut_short_during_the_run_is_an_error(tmp_path):
     path = saved(ratings(50_000), tmp_path / "r.arrow")
     with Pool(1) as pool:
