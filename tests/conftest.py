@@ -4,9 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from fasteval.shards import load
-from fasteval.shards.memory import MemoryShards
-from fasteval.shards.shard import by_user
+from fasteval.io.read import Input
 
 settings.register_profile(
     "seeded",
@@ -44,16 +42,19 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr("fasteval.io.text._HEAD_BYTES", 400)
 
 
-@pytest.fixture(params=["one shard", "three shards", "on disk"])
+@pytest.fixture(params=["one shard", "many batches and shards", "on disk"])
 def engine(request, monkeypatch):
-    """Keywords for a job, which put its rows in this engine."""
-    if request.param == "three shards":
-        monkeypatch.setattr(load, "_local", _three_shards)
+    """Keywords for a job, which put its rows in this engine. Small inputs then meet every seam of large ones."""
+    if request.param != "one shard":
+        monkeypatch.setattr(Input, "frames", _in_small_frames(Input.frames))
+        monkeypatch.setattr("fasteval.engine.local.SHARD_ROWS", 300)
+        monkeypatch.setattr("fasteval.splits.quantile.FEW_TIMES", 1)
     return {"memory": "60KB"} if request.param == "on disk" else {}
 
 
-def _three_shards(frames, plan, stack):
-    whole = load.in_memory(list(load._numbered(frames)), plan)
-    cut = {table: by_user(whole.shards[0][table], 3) for table in whole.schemas}
-    shards = [{table: rows[starts[at] : starts[at + 1]] for table, (rows, starts) in cut.items()} for at in range(3)]
-    return MemoryShards(whole.schemas, shards, plan.budget)
+def _in_small_frames(frames):
+    def small(*arguments):
+        for frame in frames(*arguments):
+            yield from frame.iter_slices(max(97, frame.height // 20))
+
+    return small

@@ -11,7 +11,6 @@ import typer
 
 import fasteval as fe
 from fasteval.cli.commands import app
-from fasteval.io.request import ReadOptions
 from tests import reference
 
 RATINGS = reference.ratings()
@@ -31,9 +30,7 @@ def test_a_command_has_its_functions_options(name):
         "json",
         "markdown",
     }
-    assert options - set(ReadOptions.__annotations__) == set(inspect.signature(getattr(fe, name)).parameters) - {
-        "options"
-    }
+    assert options == set(inspect.signature(getattr(fe, name)).parameters)
 
 
 @pytest.mark.parametrize(

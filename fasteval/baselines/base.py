@@ -1,142 +1,154 @@
-"""What all baselines share: how they learn across shards, and the left join that predicts."""
+"""What all baselines share: what they learn from, and the lazy left join that predicts."""
 
 from __future__ import annotations
 
-import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self, Unpack
 
+import numpy as np
 import polars as pl
 
+from fasteval.engine.budget import Budget
+from fasteval.engine.groups import Dictionary
+from fasteval.engine.local import LocalEngine
+from fasteval.engine.needs import Needs
+from fasteval.engine.pairs import Indexed
+from fasteval.engine.rows import Array, Ids, taken
+from fasteval.engine.steps import Shard
 from fasteval.errors import UsageError
-from fasteval.io.ids import common_type
 from fasteval.io.read import Input, Source
 from fasteval.io.request import ReadOptions, Request
-from fasteval.metrics.survey import Spread, Survey
+from fasteval.io.whole import read_whole, require_local_source
+from fasteval.metrics.survey import Spread
 from fasteval.scale import RatingScale, ScaleLike
-from fasteval.shards.frames import read_frame
-from fasteval.shards.load import load_in_memory
-from fasteval.shards.shard import Shard, Shards, beside
-from fasteval.shards.summary import Totals
-from fasteval.splits.folds import FOLD, Split
-from fasteval.stats import flagged_if_sorted, stats_by
+from fasteval.splits.base import TRAINING, Fold, Given
+from fasteval.splits.dataset import Dataset, Loader
+from fasteval.splits.sides import USER_CODE
 
-COLD = "cold"
-
-
-@dataclass(frozen=True)
-class TrainingRows:
-    """One fold's training rows, in whichever shard."""
-
-    split: Split
-    fold: int
-
-    @property
-    def table(self) -> str:
-        return self.split.train_table or ""
-
-    def lazy(self, shard: Shard, key: str) -> pl.LazyFrame:
-        """Ready to be grouped by `key`, which is `user_code` or `item`."""
-        rows = shard.coded(self.table, "user") if key == "user_code" else shard[self.table]
-        return flagged_if_sorted(beside(rows, self.split.labels(shard, self.table)), key).filter(
-            pl.col(FOLD) != self.fold
-        )
+# What a model has learnt about a row's user and item. Either is null where the row is cold.
+OF_USER, OF_ITEM = "__of user", "__of item"
+CodesOf = Callable[[Ids], Array]
 
 
 @dataclass(frozen=True)
 class Training:
-    """One fold's training rows in all shards, and what is known about them."""
+    """One fold's training rows."""
 
-    shards: Shards
-    rows: TrainingRows
-    survey: Survey
+    dataset: Dataset
+    fold: Fold
     scale: RatingScale
 
-    @cached_property
-    def spread(self) -> Spread:
-        return self.survey.without(self.rows.fold)
-
-    @cached_property
-    def items(self) -> pl.DataFrame:
-        """`item`, `n` and `sum`."""
-        rows = self.rows
-
-        def totals(shard: Shard) -> Totals:
-            return Totals(stats_by(rows.lazy(shard, "item"), "item").select("item", "n", "sum").collect(), "item")
-
-        return self.shards.reduce(totals).frame
+    def item_totals(self) -> tuple[Array, Array]:
+        """Give each item's count and sum, by its code among all the dataset's items."""
+        totals = self.dataset.items.sums[:, self.fold.training_labels].sum(axis=1)
+        return totals[:, 0], totals[:, 1]
 
 
 class Baseline:
-    """State by item is learnt from all shards. State by user lives inside a shard."""
+    """What a model learns by item comes from all shards. What it learns by user is worked out inside each."""
 
     name: str
-    needs: tuple[str, ...] = ()  # the id columns that it predicts from
-    working_bytes = 0  # memory for each training row, beyond the row itself
+    needs = Needs()
     _spread: Spread | None = None
-    _users: pl.LazyFrame | None = None
+    _items: Dictionary
+    _item_values: Array | None = None  # by item code, with NaN for a cold item
+    _tables: Sequence[pl.DataFrame] = ()  # after `fit`: what it has learnt, by id
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
 
     def fit(self, train: Source, *, scale: ScaleLike | None = None, **options: Unpack[ReadOptions]) -> Self:
-        """Learn from a path or any frame, in memory."""
-        shards = load_in_memory({"train": Input(train, Request("ratings", (*self.needs, "rating")), options)})
-        split = Split.given("train", "")
-        rows, (shard,) = TrainingRows(split, 0), shards.shards
-        survey = Survey.of(shard["train"]["rating"], split.labels(shard, "train"), 2)
-        self.learn(Training(shards, rows, survey, survey.scale(scale)))
-        if (users := self._learn_users(shard, rows)) is not None:
-            table = users.collect()
-            self._users = (
-                table.with_columns(user=shard.codes("user").ids.gather(table["user_code"])).drop("user_code").lazy()
-            )
+        """Learn from ratings, and return the model.
+
+        `train` is a path or any frame, `scale` the rating scale if it is not to be inferred, and `options` are the
+        reading options, such as `user="member"`.
+
+        >>> train = pl.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [4, 5, 1]})
+        >>> fe.UserMean().fit(train)
+        <user-mean>
+        """
+        given, split = Input(train, Request("ratings", (*self._roles, "rating")), options), Given(TRAINING)
+        require_local_source(given)
+        with LocalEngine(Budget.of(None)) as engine:
+            loaded = Loader(engine, given.size_hint).labelled(given, split, self.needs)
+            dataset = Dataset(engine, split, self.needs, loaded, loaded)
+            self.learn(Training(dataset, Fold(), dataset.scale(scale)))
+            users = dataset.shards.reduce(self._users_by_id)
+        self._tables = [pl.concat(users)] if users else []
+        if self._item_values is not None:
+            values = pl.Series(OF_ITEM, self._item_values, nan_to_null=True)
+            self._tables = [*self._tables, self._items.ids.frame("__item").with_columns(values)]
         return self
 
     def predict(self, test: Source, **options: Unpack[ReadOptions]) -> pl.LazyFrame:
-        """The test rows in their order, with `prediction`, and `cold` where training had not seen an id."""
+        """Give the test rows in their order, with `prediction`, and `cold` where training had not seen an id.
+
+        `test` is a path or any frame, which need not have ratings, and `options` are the reading options.
+
+        >>> train = pl.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [4, 5, 1]})
+        >>> fe.UserMean().fit(train).predict(pl.DataFrame({"user": [1]})).collect().rows()
+        [(1, 4.5, False)]
+        """
         if self._spread is None:
             raise UsageError(f"Call fit on {self.name} before predict.")
-        optional = tuple(role for role in ("user", "item", "rating") if role not in self.needs)
-        request = Request("ratings", self.needs, optional, keep_all=True, keep_unrated=True)
-        return self.plan(read_frame(test, request, options).lazy())
+        optional = tuple(role for role in ("user", "item", "rating") if role not in self._roles)
+        rows = read_whole(
+            Input(test, Request("ratings", self._roles, optional, keep_all=True, keep_unrated=True), options)
+        )
+        plan, tables = rows.lazy(), []
+        for table in self._tables:
+            key, check, _ = table.columns
+            ids = Ids.hashed(rows[key.removeprefix("__")])
+            # Where every id is an integer, the key alone is exact, and a join on one column is twice as fast.
+            is_plain = ids.checks is None and not table[check].cast(pl.Boolean).any()
+            plan = plan.with_columns(pl.DataFrame({key: ids.keys}) if is_plain else ids.frame(key))
+            tables.append(table.lazy().drop(check) if is_plain else table.lazy())
+        return self._plan(plan, tables)
 
     def learn(self, training: Training) -> None:
-        self._spread = training.spread
+        self._spread = training.dataset.spread(training.fold)
+        self._split, self._fold = training.dataset.split, training.fold
 
-    def within(self, shard: Shard, rows: TrainingRows) -> Self:
-        """A copy that also knows this shard's users."""
-        local = copy.copy(self)
-        local._users = self._learn_users(shard, rows)
-        return local
+    def predict_span(self, shard: Shard, test: Indexed, span: slice) -> tuple[Array, Array]:
+        """Predict some of a shard's test rows, and tell which of them are cold."""
+        columns = {role: test.rows[role][span] for role in self._roles}
+        rows = pl.DataFrame(columns or {"rating": test.rows["rating"][span]})
+        if self._item_values is not None:
+            codes = self._items.find(Ids.of(test.rows, "item").map(lambda values: values[span]))
+            rows = rows.with_columns(pl.Series(OF_ITEM, taken(self._item_values, codes), nan_to_null=True))
+        tables = []
+        if (users := self._learn_users(shard, test.users.find)) is not None and test.user_codes is not None:
+            rows, tables = rows.with_columns(pl.Series(USER_CODE, test.user_codes[span])), [users]
+        predicted = self._plan(rows.lazy(), tables).select("prediction", "cold").collect()
+        return predicted["prediction"].to_numpy(), predicted["cold"].to_numpy()
 
-    def plan(self, test: pl.LazyFrame) -> pl.LazyFrame:
+    @property
+    def _roles(self) -> tuple[str, ...]:
+        return tuple(role for role in ("user", "item") if role in self.needs.roles)
+
+    def _plan(self, test: pl.LazyFrame, tables: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+        """Left-join tables of keys and a learnt value to the test rows, and predict from those values."""
         assert self._spread is not None
-        tables = [table for table in (self._users, self._item_table()) if table is not None]
-        learnt, joined = [], test
         for table in tables:
-            schema = table.collect_schema()
-            key = next(name for name in schema if not name.startswith("__"))
-            kind = common_type([schema[key], test.collect_schema()[key]])
-            columns = [name for name in schema if name != key]
-            joined = joined.join(
-                table.select(pl.col(key).cast(kind).alias("__key"), *columns),
-                left_on=pl.col(key).cast(kind) if test.collect_schema()[key] != kind else key,
-                right_on="__key",
-                how="left",
-                maintain_order="left",
-            ).drop("__key", strict=False)
-            learnt += columns
+            *keys, _ = table.collect_schema()
+            test = test.join(table, on=keys, how="left", maintain_order="left").drop(keys)
+        learnt = [column for column in test.collect_schema() if column in (OF_USER, OF_ITEM)]
         cold = pl.any_horizontal(pl.col(learnt).is_null()) if learnt else pl.lit(False)
-        return joined.with_columns(prediction=self._prediction(self._spread), cold=cold).drop(learnt)
+        return test.with_columns(prediction=self._prediction(self._spread), cold=cold).drop(learnt)
 
-    def _learn_users(self, shard: Shard, rows: TrainingRows) -> pl.LazyFrame | None:
-        """`user_code`, and columns whose names start with two underscores."""
-        return None
+    def _users_by_id(self, shard: Shard) -> list[pl.DataFrame]:
+        users = Dictionary()
+        if (plan := self._learn_users(shard, users.encode)) is None:
+            return []
+        learnt = plan.collect()
+        return [users.ids.take(learnt[USER_CODE].to_numpy()).frame("__user").with_columns(learnt[OF_USER])]
 
-    def _item_table(self) -> pl.LazyFrame | None:
-        """`item`, and columns whose names start with two underscores."""
+    def _learn_items(self, training: Training, values: Array, counts: Array) -> None:
+        self._items, self._item_values = training.dataset.items.dictionary, np.where(counts > 0, values, np.nan)
+
+    def _learn_users(self, shard: Shard, codes_of: CodesOf) -> pl.LazyFrame | None:
+        """Plan `USER_CODE` and `OF_USER` for the shard's users who have training rows."""
         return None
 
     def _prediction(self, spread: Spread) -> pl.Expr:

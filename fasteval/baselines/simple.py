@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fasteval.baselines.base import Baseline, Training, TrainingRows
+from fasteval.baselines.base import OF_ITEM, OF_USER, Baseline, CodesOf, Training
+from fasteval.engine.needs import Needs
+from fasteval.engine.steps import Shard
 from fasteval.errors import UsageError
 from fasteval.io.checks import MAX_MAGNITUDE
 from fasteval.io.ids import Purpose, pair_units
-from fasteval.lists import require_seed
 from fasteval.metrics.survey import Spread
-from fasteval.shards.shard import Shard
-from fasteval.stats import stats_by
+from fasteval.settings import require_seed
+from fasteval.splits.sides import USER_CODE, user_totals
 
 
 class Constant(Baseline):
@@ -39,32 +40,32 @@ class GlobalMean(Baseline):
 class UserMean(Baseline):
     """Each user's training mean, and the global mean for an unseen user."""
 
-    name, needs = "user-mean", ("user",)
+    name, needs = "user-mean", Needs.reading("user") | Needs(user_sums=True, shard_bytes=24)
 
-    def _learn_users(self, shard: Shard, rows: TrainingRows) -> pl.LazyFrame:
-        return stats_by(rows.lazy(shard, "user_code"), "user_code").select("user_code", pl.col("mean").alias("__mean"))
+    def _learn_users(self, shard: Shard, codes_of: CodesOf) -> pl.LazyFrame:
+        totals = user_totals(shard, self._split, self._fold, codes_of)
+        return totals.select(USER_CODE, (pl.col("sum") / pl.col("n")).alias(OF_USER))
 
     def _prediction(self, spread: Spread) -> pl.Expr:
-        return pl.col("__mean").fill_null(spread.mean)
+        return pl.col(OF_USER).fill_null(spread.mean)
 
 
 class ItemMean(Baseline):
     """Each item's training mean, and the global mean for an unseen item."""
 
-    name, needs = "item-mean", ("item",)
+    name, needs = "item-mean", Needs.reading("item") | Needs(item_sums=True)
 
     def learn(self, training: Training) -> None:
         super().learn(training)
-        self._items = training.items
+        counts, sums = training.item_totals()
+        self._learn_items(training, sums / np.maximum(counts, 1), counts)
 
-    def _item_table(self) -> pl.LazyFrame:
-        return self._items.lazy().select("item", (pl.col("sum") / pl.col("n")).alias("__mean"))
-
-    _prediction = UserMean._prediction
+    def _prediction(self, spread: Spread) -> pl.Expr:
+        return pl.col(OF_ITEM).fill_null(spread.mean)
 
 
 class _Drawn(Baseline):
-    needs = ("user", "item")
+    needs = Needs.reading("user", "item")
 
     def __init__(self, seed: int = 42) -> None:
         self.seed = require_seed(seed)
@@ -85,8 +86,8 @@ class Random(_Drawn):
 
     def learn(self, training: Training) -> None:
         super().learn(training)
-        scale = training.scale
-        first, last = scale.classes([training.spread.low, training.spread.high])
+        scale, spread = training.scale, training.dataset.spread(training.fold)
+        first, last = scale.classes([spread.low, spread.high])
         self._levels = scale.levels[first : last + 1]
 
     def _prediction(self, spread: Spread) -> pl.Expr:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import MISSING, fields
 from typing import Annotated, Any, get_origin
 
 import typer
 
 import fasteval
-from fasteval.cli.options import OPTIONS
+from fasteval import settings
 from fasteval.cli.printing import printed, status_of
+from fasteval.settings import Option, flag_of, options_of
 from fasteval.text import plural
 
 app = typer.Typer(
@@ -23,31 +25,42 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-_SPLITS = "split test_size seed folds at last audit"
-_SCORES = "scale like average by require against tolerance items"
-_OUTPUT = "json markdown force"
-_READING = "user item rating timestamp separator encoding unrated date_format memory temp_dir"
-_REQUIRED = ("out", "rows")
-_RATINGS_HELP = "Files, folders, globs or archives of ratings; - is standard input."
+_VIEWS = {
+    "json": Option(bool, None, "Print one JSON document."),
+    "markdown": Option(bool, None, "Print Markdown, as for a pull request."),
+}
 
 
-def _command(options: str, **arguments: tuple[Any, Any]) -> Callable[[Callable[..., Any]], None]:
-    """Register a function that takes these arguments, and as keywords those options that were given."""
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = [
-        inspect.Parameter(name, keyword, annotation=kind, default=how) for name, (kind, how) in arguments.items()
+def _command(kind: type, without: Collection[str] = ()) -> Callable[[Callable[..., Any]], None]:
+    """Register a function as the command that takes these settings. It gets those that were given, as keywords."""
+    options = {name: how for name, how in options_of(kind).items() if name not in without}
+    # Help lists a command's own options before those that every command has.
+    options = dict(sorted(options.items(), key=lambda entry: entry[0] in options_of(settings.Job)))
+    options |= _VIEWS if issubclass(kind, settings.Job) else {}
+    declared = {entry.name: entry for entry in fields(kind)}
+    # Typer would keep only the last of two values, so it gathers them all.
+    single = [
+        name
+        for name, how in options.items()
+        if name in declared and declared[name].kw_only and how.kind is not bool and get_origin(how.kind) is not list
     ]
-    for name in options.split():
-        kind, metavar, text, _ = OPTIONS[name]
-        default = ... if name in _REQUIRED else None
-        how = typer.Option(default, _flag(name), metavar=metavar, help=text, show_default=False)
-        # Typer would keep only the last of two values, so it gathers them all.
-        gathered = list[kind] if _takes_one_value(name) else kind  # type: ignore[valid-type]
-        parameters.append(inspect.Parameter(name, keyword, annotation=gathered | None, default=how))
+    parameters = []
+    for name, how in options.items():
+        default = ... if name in declared and declared[name].default is MISSING else None
+        if name in declared and not declared[name].kw_only:
+            described = typer.Argument(default, metavar=how.metavar, help=how.help, show_default=False)
+        else:
+            described = typer.Option(
+                default, flag_of(name, how), metavar=how.metavar, help=how.help, show_default=False
+            )
+        annotation = (list[how.kind] if name in single else how.kind) | None  # type: ignore[name-defined]
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=described)
+        )
 
     def register(job: Callable[..., Any]) -> None:
         def run(values: dict[str, Any]) -> int:
-            given = _given(values)
+            given = _given(values, {name: options[name] for name in single})
             as_json, as_markdown = given.pop("json", False), given.pop("markdown", False)
             return printed(lambda: job(**given), as_json, as_markdown)
 
@@ -62,37 +75,22 @@ def _command(options: str, **arguments: tuple[Any, Any]) -> Callable[[Callable[.
     return register
 
 
-def _flag(name: str) -> str:
-    return OPTIONS[name].flag or "--" + name.replace("_", "-")
-
-
-def _takes_one_value(name: str) -> bool:
-    return name in OPTIONS and OPTIONS[name].kind is not bool and get_origin(OPTIONS[name].kind) is not list
-
-
-def _given(values: dict[str, Any]) -> dict[str, Any]:
-    """Turn what Typer parsed into the library's keywords."""
+def _given(values: dict[str, Any], single: dict[str, Option]) -> dict[str, Any]:
+    """Turn what Typer parsed into the library's keywords. Those that were not given keep the library's defaults."""
     given = {name: value for name, value in values.items() if value is not None and value != []}
-    for name in filter(_takes_one_value, given):
+    for name in single.keys() & given.keys():
         if len(given[name]) > 1:
-            raise fasteval.UsageError(f"{_flag(name)} takes one value, but was given {len(given[name])} times.")
+            flag = flag_of(name, single[name])
+            raise fasteval.UsageError(f"{flag} takes one value, but was given {len(given[name])} times.")
         given[name] = given[name][0]
     if given.get("test_size", 0) > 1 and given["test_size"].is_integer():
         given["test_size"] = int(given["test_size"])
     return given
 
 
-def _argument(kind: Any, metavar: str, text: str, default: Any = ...) -> tuple[Any, Any]:
-    return kind, typer.Argument(default, metavar=metavar, help=text, show_default=False)
-
-
-_RATINGS = _argument(list[str], "RATINGS", _RATINGS_HELP)
-_TRUTH = _argument(str, "TRUTH", "The true ratings: a file, folder, quoted glob or archive.")
-
-
 def _named(files: list[str]) -> Any:
     """NAME=FILE names a model, unless that is itself a path, such as a Hive folder."""
-    from fasteval.jobs.run import named_sources
+    from fasteval.run import named_sources
 
     chosen = [file.split("=", 1) if _is_named(file) else [None, file] for file in files]
     if all(name is None for name, _ in chosen):
@@ -123,16 +121,13 @@ def _root(
     pass
 
 
-@_command(f"models {_SPLITS} top top_overall {_SCORES.removesuffix(' items')} save_predictions report {_OUTPUT}")
+@_command(settings.Evaluate, without=["ratings", "test", "items", "memory", "temp_dir", *options_of(settings.Reading)])
 def demo(**options: Any) -> Any:
     """Run evaluate on built-in synthetic ratings."""
     return fasteval.demo(**options)
 
 
-@_command(
-    f"models test {_SPLITS} top top_overall {_SCORES} save_predictions report {_OUTPUT} {_READING}",
-    ratings=_RATINGS,
-)
+@_command(settings.Evaluate)
 def evaluate(**options: Any) -> Any:
     """Split ratings, fit baselines, and score them.
 
@@ -141,11 +136,7 @@ def evaluate(**options: Any) -> Any:
     return fasteval.evaluate(**options)
 
 
-@_command(
-    f"train models missing on seed {_SCORES} report {_OUTPUT} prediction model_column {_READING}",
-    truth=_TRUTH,
-    predictions=_argument(list[str] | None, "PREDICTIONS", "A FILE or NAME=FILE for each model.", None),
-)
+@_command(settings.Score)
 def score(truth: str, predictions: list[str] | None = None, **options: Any) -> Any:
     """Score and compare anyone's predictions.
 
@@ -154,33 +145,26 @@ def score(truth: str, predictions: list[str] | None = None, **options: Any) -> A
     return fasteval.score(truth, predictions and _named(predictions), **options)
 
 
-@_command(
-    f"k like gain train seed by require against tolerance report {_OUTPUT} score rank model_column {_READING}",
-    truth=_TRUTH,
-    recommendations=_argument(list[str], "RECOMMENDATIONS", "A FILE or NAME=FILE of user, item, and score or rank."),
-)
+@_command(settings.Rank)
 def rank(truth: str, recommendations: list[str], **options: Any) -> Any:
     """Score top-N lists."""
     return fasteval.rank(truth, _named(recommendations), **options)
 
 
-@_command(f"scale items report {_OUTPUT} {_READING}", ratings=_RATINGS)
+@_command(settings.Describe)
 def describe(**options: Any) -> Any:
     """Show what is in a dump."""
     return fasteval.describe(**options)
 
 
-@_command(f"out format {_SPLITS} scale {_OUTPUT} {_READING}", ratings=_RATINGS)
+@_command(settings.SplitFiles)
 def split(**options: Any) -> Any:
     """Write train and test files."""
     return fasteval.split(**options)
 
 
-@_command(
-    "rows users item_count seed ids order force",
-    file=_argument(str, "OUT", "The file to write: .csv, .tsv, .parquet, .arrow or .jsonl."),
-)
-def generate(file: str, item_count: int | None = None, **options: Any) -> None:
+@_command(settings.Generate)
+def generate(out: str, rows: int, **options: Any) -> None:
     """Write a seeded synthetic dump."""
-    fasteval.generate(file, items=item_count, **options)
-    typer.echo(f"Wrote {plural(options['rows'], 'rating')} to {file}.", err=True)
+    fasteval.generate(out, rows=rows, **options)
+    typer.echo(f"Wrote {plural(rows, 'rating')} to {out}.", err=True)

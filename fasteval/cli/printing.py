@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from fasteval import progress
 from fasteval.errors import FastevalError, UsageError
+from fasteval.signals import exit_on_terminate
 from fasteval.text import printable
 
 if TYPE_CHECKING:
@@ -48,8 +49,6 @@ def printed(job: Callable[[], Report | None], as_json: bool, as_markdown: bool) 
     """Run the job, print what it found, and say by the status whether its conditions held."""
     if as_json and as_markdown:
         raise UsageError("Give --json or --markdown, not both.")
-    from fasteval.shards.spill import exit_on_terminate
-
     line = _ProgressLine()
     try:
         with exit_on_terminate(), progress.listening(line.show):

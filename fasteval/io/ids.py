@@ -5,10 +5,8 @@ An id column is Int32, Int64 or String. In a String column, a whole number is wr
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from enum import IntEnum
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -17,8 +15,7 @@ from numpy.typing import NDArray
 
 from fasteval.io.views import string_views
 from fasteval.kernels import checks, hashing, text_ids
-from fasteval.kernels.chunks import BLOCK_ROWS, aligned
-from fasteval.kernels.dictionary import Dictionary
+from fasteval.kernels.chunks import BLOCK_ROWS
 from fasteval.kernels.threads import parallel, spans
 
 _INT32, _INT64 = np.iinfo(np.int32), np.iinfo(np.int64)
@@ -133,66 +130,3 @@ def pair_units(users: pl.Series, items: pl.Series, seed: int, purpose: Purpose) 
 
     parallel(fill, spans(len(units), BLOCK_ROWS // 2))
     return units
-
-
-def digests(users: pl.Series, columns: Sequence[pl.Series]) -> list[int]:
-    """For each column of ids or floats, of its (user, value) rows in any order. Digests add, modulo 2**64."""
-
-    def bits(piece: pl.Series) -> NDArray[np.int64]:
-        return (piece.to_numpy() + 0.0).view(np.int64) if piece.dtype.is_float() else keys(piece)
-
-    def part(span: slice) -> list[int]:
-        own = keys(users[span])
-        return [int(hashing.digest(own, bits(column[span]))) for column in columns]
-
-    parts = parallel(part, spans(len(users), BLOCK_ROWS // 4))
-    return [sum(found[index] for found in parts) for index in range(len(columns))]
-
-
-@dataclass(frozen=True)
-class Codes:
-    """Several columns' ids as Int32 codes below `size`. Some codes may go unused."""
-
-    columns: Mapping[str, pl.Series]
-    ids: pl.Series  # by code
-    are_ids: bool = False
-
-    @property
-    def size(self) -> int:
-        return len(self.ids)
-
-
-def encode(columns: Mapping[str, pl.Series], *, sparse: bool = False) -> Codes:
-    """The columns must be free of nulls, and all integers or all of one other type.
-
-    Small integers are their own codes, unless they are known to be `sparse`.
-    """
-    joined = pl.concat(list(columns.values()))
-    if joined.dtype == pl.Int32 and not sparse:
-        low, high = _extremes(joined)
-        if low >= 0 and high < max(_SMALL_TABLE, len(joined) // 2):
-            return Codes(columns, pl.int_range(high + 1, dtype=pl.Int32, eager=True), are_ids=True)
-    seed = 0
-    while (found := _numbered(joined, seed)) is None:
-        seed += 1
-    codes, ids = found
-    starts = accumulate(map(len, columns.values()), initial=0)
-    return Codes(
-        {name: codes.slice(start, len(columns[name])) for name, start in zip(columns, starts, strict=False)},
-        ids,
-    )
-
-
-def _numbered(column: pl.Series, seed: int) -> tuple[pl.Series, pl.Series] | None:
-    """None if two ids share a hash. Numbering hashes and then comparing is thrice as fast as numbering text."""
-    exact = column.dtype in (pl.Int32, pl.Int64)
-    words = column if exact else column.to_frame().lazy().select(pl.first().hash(seed)).collect().to_series()
-    dictionary, numbers = Dictionary(len(column)), np.empty(len(column), np.int32)
-    for start, (piece,) in aligned(words):
-        dictionary.encode(piece.astype(np.int64, copy=False), numbers[start : start + len(piece)])
-    codes, ids = pl.Series(numbers), column.gather(np.ascontiguousarray(dictionary.first_rows))
-    if exact or all(
-        parallel(lambda span: (ids.gather(codes[span]) == column[span]).all(), spans(len(codes), BLOCK_ROWS))
-    ):
-        return codes, ids
-    return None

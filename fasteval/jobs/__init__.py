@@ -1,1 +1,1 @@
-"""One file a job, and the steps that jobs share."""
+"""One file a command. The steps that they share live in the layers below."""

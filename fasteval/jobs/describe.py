@@ -4,138 +4,132 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import Any, NamedTuple, Unpack
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fasteval.io.read import Source
-from fasteval.io.request import ReadOptions, Request
+from fasteval.engine.groups import Dictionary, Totals
+from fasteval.engine.needs import Needs
+from fasteval.engine.pairs import Indexed
+from fasteval.engine.rows import Array, Ids
+from fasteval.engine.steps import Shard
+from fasteval.io.request import Request
 from fasteval.io.times import iso
-from fasteval.jobs.run import PathLike, Run, scale_record
-from fasteval.kernels.chunks import aligned
-from fasteval.kernels.match import match
-from fasteval.kernels.partition import Partition
-from fasteval.matching import require_same_ids
-from fasteval.metrics.survey import Spread, Survey
+from fasteval.metrics.survey import Spread
+from fasteval.report.document import Bin, Distribution, Findings, LeaveOneOut, RatingCount, TimeSpan
 from fasteval.report.result import Report
-from fasteval.scale import NOISE, RatingScale, ScaleLike
-from fasteval.shards.shard import Shard, Shards
-from fasteval.shards.summary import Totals
-from fasteval.splits.folds import Split
-from fasteval.splits.rules import time_range
-from fasteval.stats import flagged_if_sorted, stats_by
+from fasteval.run import Run, scale_record
+from fasteval.scale import NOISE, RatingScale
+from fasteval.scoring.spelling import require_same_ids
+from fasteval.scoring.stats import stats_by
+from fasteval.settings import Describe, job
+from fasteval.splits.base import TEST, Given
+from fasteval.splits.dataset import Dataset
+from fasteval.splits.labelling import HELD
 
 _STD_BINS = 20  # across the ratings' range, of which a deviation reaches at most 0.71
-_TOP_ITEMS = 10
+_NEEDS = Needs.naming("item") | Needs(item_sums=True, shard_bytes=40)
 
 
-def describe(
-    ratings: Source,
-    *,
-    scale: ScaleLike | None = None,
-    items: Source | None = None,
-    report: PathLike | None = None,
-    force: bool = False,
-    memory: str | int | None = None,
-    temp_dir: PathLike | None = None,
-    **options: Unpack[ReadOptions],
-) -> Report:
-    """Count a dump's rows, users and items, and say whether users' own means are worth learning."""
-    with Run(describe, locals()) as run:
-        titles = run.titles()
+@job(Describe)
+def describe(settings: Describe) -> Report:
+    """Count a dump's rows, users and items, and say whether users' own means are worth learning.
+
+    >>> fe.describe("ratings.csv").rows
+    5000
+    """
+    with Run(settings) as run:
         request = Request("ratings", ("user", "item", "rating"), ("timestamp",), times="if possible")
-        given = run.open("ratings", ratings, request)
-        shards = run.load(36)
-        require_same_ids(shards, run.inputs, titles.table["item"])
-        survey = Split.given(None, "ratings").survey(shards)
-        levels, spread = survey.scale(scale), survey.spread()
+        given = run.open("ratings", settings.ratings, request)
+        dataset = Dataset(run.engine, Given(TEST), _NEEDS, run.loader.labelled(given, Given(TEST), _NEEDS))
+        require_same_ids(dataset, run.titles.items)
+        scale, spread = dataset.scale(settings.scale), dataset.survey.spread()
         std_width = (spread.high - spread.low) / _STD_BINS or 1.0
-        found = shards.reduce(partial(_describe_shard, spread, std_width))
+        found = dataset.shards.reduce(partial(_describe_shard, spread, std_width))
 
-        by_item, by_size = found.items.frame, found.user_sizes.frame
-        users, span = int(by_size["count"].sum()), time_range(shards, "ratings")
-        singles = int(by_size.filter(n=1)["count"].sum())
-        most_rated = by_item.lazy().sort(-pl.col("n"), "item").head(_TOP_ITEMS)
-        stds = np.trim_zeros(found.std_counts, "b").tolist()
-        document = run.document(
-            rows=spread.n,
-            unrated=given.counts.unrated,
-            skipped=given.counts.skipped,
-            scale=scale_record(levels),
-            users=users,
-            items=by_item.height,
-            density=found.pairs / (users * by_item.height),
-            repeated_pairs=spread.n - found.pairs,
-            time=span and {"first": iso(span[0]), "last": iso(span[1])},
-            mean=spread.mean,
-            std=spread.std,
-            histogram=_histogram(shards, survey, levels),
-            ratings_per_user=_distribution(by_size),
-            ratings_per_item=_distribution(_sizes(by_item)),
-            mean_user_std=found.stds / (users - singles) if users > singles else None,
-            user_std_histogram=[
-                {
-                    "low": round(index * std_width, 12),
-                    "high": round((index + 1) * std_width, 12),
-                    "count": count,
-                }
-                for index, count in enumerate(stds)
-            ],
-            single_rating_users=singles,
-            single_rating_share=singles / users,
-            leave_one_out=_leave_one_out(spread, found.left_out_squares),
-            top_items=titles.beside(most_rated.select("item", "n", mean=pl.col("sum") / pl.col("n")))
-            .collect()
-            .to_dicts(),
-        )
-        return run.finish(document)
+        counts, sums = dataset.items.sums[:, TEST].T
+        by_item = pl.DataFrame({"n": counts.astype(np.int64), "mean": sums / counts})
+        sizes, times = found.user_sizes, dataset.test.seen.times
+        users, singles = int(sizes.sums.sum()), int(sizes.sums[sizes.dictionary.ids.keys == 1].sum())
+        span: TimeSpan | None = None
+        if times is not None and dataset.test.seen.has_times:
+            span = {"first": iso(times.low), "last": iso(times.high)}
+        findings: Findings = {
+            "rows": spread.n,
+            "unrated": given.counts.unrated,
+            "skipped": given.counts.skipped,
+            "scale": scale_record(scale),
+            "users": users,
+            "items": by_item.height,
+            "density": (spread.n - found.repeats) / (users * by_item.height),
+            "repeated_pairs": found.repeats,
+            "time": span,
+            "mean": spread.mean,
+            "std": spread.std,
+            "histogram": _histogram(dataset, scale),
+            "ratings_per_user": _distribution(sizes),
+            "ratings_per_item": _distribution(_sizes(by_item["n"].to_numpy())),
+            "mean_user_std": found.stds / (users - singles) if users > singles else None,
+            "user_std_histogram": _std_histogram(found.std_counts, std_width),
+            "single_rating_users": singles,
+            "single_rating_share": singles / users,
+            "leave_one_out": _leave_one_out(spread, found.left_out_squares),
+            "top_items": run.titles.leaders(dataset, dataset.items.dictionary.ids, by_item, by_item["n"]),
+        }
+        return run.finish(findings)
 
 
 class _Described(NamedTuple):
-    items: Totals
     user_sizes: Totals
-    pairs: int
+    repeats: int
     stds: float
-    std_counts: Any
+    std_counts: Array
     left_out_squares: float
 
 
 def _describe_shard(spread: Spread, std_width: float, shard: Shard) -> _Described:
-    rows = shard.coded("ratings", "user", "item")
-    users = stats_by(flagged_if_sorted(rows, "user_code"), "user_code").collect()
-    items = stats_by(rows.lazy(), "item_code").select("item_code", "n", "sum").collect()
-    items = items.select(shard.codes("item").ids.gather(items["item_code"]).alias("item"), "n", "sum")
-    pairs = match(
-        None, Partition(rows["user_code"], rows["item_code"], None, shard.ranges()), values_matter=False
-    ).distinct
+    rows = Indexed(shard[HELD])
+    assert rows.user_codes is not None
+    by_user = rows.by_user().sort_rows({"user": rows.user_codes, "rating": rows.rows["rating"]})
+    users = stats_by(pl.LazyFrame(dict(by_user)).set_sorted("user"), "user").collect()
 
     # Leaving a rating out of a mean of n moves its error by n / (n - 1). A lone rating falls back to everyone's.
     n, stds = pl.col("n").cast(pl.Float64), users["std"].drop_nulls().to_numpy()
     lone = ((pl.col("mean") - spread.mean) * (spread.n / max(spread.n - 1, 1))) ** 2
     squares = users.select(pl.when(n > 1).then((pl.col("std") * n) ** 2 / (n - 1)).otherwise(lone).sum()).item()
     std_counts = np.bincount((stds / std_width + NOISE).astype(np.int64), minlength=_STD_BINS)
-    return _Described(Totals(items, "item"), Totals(_sizes(users), "n"), pairs, float(stds.sum()), std_counts, squares)
+    return _Described(_sizes(users["n"].to_numpy()), rows.pairs().repeats, float(stds.sum()), std_counts, squares)
 
 
-def _sizes(table: pl.DataFrame) -> pl.DataFrame:
-    return table.group_by("n").agg(count=pl.len().cast(pl.Int64))
+def _sizes(counts: Array) -> Totals:
+    """Count the users or items that have each number of ratings."""
+    codes = (sizes := Dictionary()).encode(Ids(counts))
+    return Totals.of(sizes, np.bincount(codes, minlength=sizes.size).astype(np.float64))
 
 
-def _histogram(shards: Shards, survey: Survey, scale: RatingScale) -> list[dict[str, float]]:
-    def binned(values: Any, counts: Any = None) -> Any:
-        return np.bincount(scale.classes(values), counts, scale.size)
-
-    def of_shard(shard: Shard) -> Any:
-        return sum(binned(values) for _, (values,) in aligned(shard["ratings"]["rating"]))
-
-    counts = binned(survey.values, survey.counts.sum(axis=1)) if survey.is_counted else shards.reduce(of_shard)
+def _histogram(dataset: Dataset, scale: RatingScale) -> list[RatingCount]:
+    survey = dataset.survey
+    if survey.is_counted:
+        counts = np.bincount(scale.classes(survey.values), survey.counts.sum(axis=1), scale.size)
+    else:
+        counts = dataset.shards.reduce(
+            lambda shard: np.bincount(scale.classes(shard[HELD]["rating"]), None, scale.size)
+        )
     return [{"rating": level, "count": int(count)} for level, count in zip(scale.levels.tolist(), counts, strict=True)]
 
 
-def _distribution(sizes: pl.DataFrame) -> dict[str, Any]:
-    """Of ratings per user or item, from how many have each number of ratings. The bins double in width."""
-    n, count = sizes.sort("n").select("n", "count").to_numpy().T
+def _std_histogram(counts: Array, width: float) -> list[Bin]:
+    return [
+        {"low": round(index * width, 12), "high": round((index + 1) * width, 12), "count": count}
+        for index, count in enumerate(np.trim_zeros(counts, "b").tolist())
+    ]
+
+
+def _distribution(sizes: Totals) -> Distribution:
+    """Describe the ratings for each user or item, from how many have each number. The bins double in width."""
+    order = np.argsort(sizes.dictionary.ids.keys)
+    n, count = sizes.dictionary.ids.keys[order], sizes.sums[order].astype(np.int64)
     below, total = count.cumsum(), int(count.sum())
     middle = n[np.searchsorted(below, [(total - 1) // 2, total // 2], side="right")]
     bins = np.bincount(np.frexp(n)[1] - 1, count)
@@ -151,7 +145,7 @@ def _distribution(sizes: pl.DataFrame) -> dict[str, Any]:
     }
 
 
-def _leave_one_out(spread: Spread, user_squares: float) -> dict[str, Any]:
+def _leave_one_out(spread: Spread, user_squares: float) -> LeaveOneOut:
     if spread.n < 2:
         return {"global-mean": None, "user-mean": None, "better": None}
     everyone = math.sqrt(spread.squares / spread.n) * spread.n / (spread.n - 1)

@@ -5,18 +5,25 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Unpack
 
+import numpy as np
 import polars as pl
 
-from fasteval import lists
+from fasteval.engine.budget import Budget
+from fasteval.engine.coding import Coder
+from fasteval.engine.local import LocalEngine
+from fasteval.engine.needs import Needs
+from fasteval.engine.pairs import Indexed
+from fasteval.engine.rows import take
 from fasteval.errors import InputError, UsageError
 from fasteval.io.read import Input, Source
 from fasteval.io.request import ReadOptions, Request, listed
-from fasteval.jobs.titles import Titles
-from fasteval.shards.frames import read_frame
-from fasteval.shards.load import load_in_memory
-from fasteval.splits.folds import TEST
-from fasteval.splits.rules import SplitRule, Time
-from fasteval.stats import flagged_if_sorted, stats_by
+from fasteval.io.whole import read_checked, read_whole
+from fasteval.scoring.stats import flagged_if_sorted, stats_by
+from fasteval.scoring.titles import Titles
+from fasteval.scoring.top import TopNFilter, tie_breaks
+from fasteval.settings import Splitting, Time, require_count, require_seed
+from fasteval.splits.dataset import Dataset, Loader
+from fasteval.splits.kinds import split_of
 
 Sides = tuple[pl.LazyFrame, pl.LazyFrame]
 
@@ -30,7 +37,7 @@ def scan_ratings(
 
     The input is parsed and checked once, now, so plans that start from the result never read it again.
     """
-    return read_frame(source, replace(_RATINGS, keep=tuple(listed(keep))), options).lazy()
+    return read_whole(Input(source, replace(_RATINGS, keep=tuple(listed(keep))), options)).lazy()
 
 
 def train_test_split(
@@ -46,13 +53,12 @@ def train_test_split(
     """The training and test rows, each in the input's order and with all its columns."""
     if split == "kfold":
         raise UsageError("k folds are several splits. Call kfold(ratings, folds=5).")
-    rule = SplitRule(split, test_size, seed, at=at, last=last, date_format=options.get("date_format"))
-    return _sides(ratings, rule, options)[0]
+    return _sides(ratings, Splitting(split=split, test_size=test_size, seed=seed, at=at, last=last), options)[0]
 
 
 def kfold(ratings: Source, *, folds: int = 5, seed: int = 42, **options: Unpack[ReadOptions]) -> list[Sides]:
     """The training and test rows of each of scikit-learn's shuffled folds."""
-    return _sides(ratings, SplitRule("kfold", seed=seed, folds=folds), options)
+    return _sides(ratings, Splitting(split="kfold", seed=seed, folds=folds), options)
 
 
 def top_n(
@@ -65,22 +71,23 @@ def top_n(
     **options: Unpack[ReadOptions],
 ) -> pl.LazyFrame:
     """Each user's `n` highest predictions, or with `overall` the `n` highest of all. Highest first."""
-    n, seed = lists.require_count("n", n), lists.require_seed(seed)
+    n, seed = require_count("n", n), require_seed(seed)
     given = Input(predicted, Request("predictions", ("user", "item", "prediction"), keep_all=True), options)
-    column, *others = (prediction.column for prediction in given.columns.predictions)
+    prediction, *others = given.columns.predictions
     if others:
         raise UsageError("These rows have several models' predictions. Choose one with prediction=NAME.")
-    rows = load_in_memory({"ratings": given}).shards[0].coded("ratings", "user")
-    scores = rows[column]
-    if missing := scores.is_nan().sum():
+    frame = read_checked(given)
+    rows = Coder.of(given).rows(frame)
+    scores = rows[prediction.column]
+    if missing := np.count_nonzero(np.isnan(scores)):
         raise InputError(f"{missing:,} predictions are missing or NaN, so the rows cannot be ranked.")
-    if overall:
-        rows = rows.filter(lists.Cut.of(lists.highest(rows, scores, n, seed)).keeps(rows, scores, seed))
-    else:
-        rows = rows.filter(lists.top_of_each_user(rows, scores, n, seed))
-    order = [*["user"] * (not overall), -pl.col(column), -pl.lit(lists.tie_breaks(rows, seed))]
-    top = given.columns.public(rows.sort(order), True).lazy()
-    return top if items is None else Titles(items, options).beside(top)
+    top = TopNFilter(None, n, seed) if overall else TopNFilter(n, None, seed)
+    top = top.knowing({"": top.highest(rows, scores)}) if overall else top
+    kept = np.flatnonzero(top.kept(Indexed(rows), "", scores))
+    order = [-pl.col(prediction.column), -pl.lit(pl.Series(tie_breaks(take(rows, kept), seed)))]
+    ordered = frame[kept].sort(order if overall else [pl.col("user"), *order])
+    named = given.columns.public(ordered, keep_all=True).lazy()
+    return named if items is None else Titles(items, options).beside(named)
 
 
 def user_stats(ratings: Source, **options: Unpack[ReadOptions]) -> pl.LazyFrame:
@@ -95,23 +102,25 @@ def item_stats(ratings: Source, *, items: Source | None = None, **options: Unpac
 
 
 def _stats(ratings: Source, key: str, options: ReadOptions) -> pl.LazyFrame:
-    return stats_by(flagged_if_sorted(read_frame(ratings, Request("ratings", (key, "rating")), options), key), key)
+    rows = read_whole(Input(ratings, Request("ratings", (key, "rating")), options))
+    return stats_by(flagged_if_sorted(rows, key), key)
 
 
-def _sides(ratings: Source, rule: SplitRule, options: ReadOptions) -> list[Sides]:
-    required = (*rule.needs, "rating")
-    optional = tuple(role for role in ("user", "item", "timestamp") if role not in required)
-    request = Request(
-        "ratings",
-        required,
-        optional,
-        keep_all=True,
-        times="required" if "timestamp" in required else "as written",
-    )
-    given = Input(ratings, request, options)
-    shards = load_in_memory({"ratings": given})
-    split, (shard,) = rule.decide(shards, given.counts.used), shards.shards
-    rows, labels = given.columns.public(shard["ratings"], True).lazy(), split.labels(shard, "ratings")
-    tested = int((labels == TEST).sum())
-    split.require_both_sides(len(labels) - tested, tested)
-    return [(rows.filter(labels != fold), rows.filter(labels == fold)) for fold in range(split.folds)]
+def _sides(ratings: Source, settings: Splitting, options: ReadOptions) -> list[Sides]:
+    split, roles = split_of(settings, options.get("date_format")), ("user", "item", "timestamp")
+    required = (*(role for role in roles if role in split.needs.roles), "rating")
+    optional = tuple(role for role in roles if role not in required)
+    request = Request("ratings", required, optional, keep_all=True)
+    given = Input(ratings, request if "timestamp" in required else replace(request, times="as written"), options)
+    checked, needs = read_checked(given), split.needs | Needs(row_numbers=True)
+    rows = given.columns.public(checked, keep_all=True).lazy()
+    given.without(*optional)
+    with LocalEngine(Budget.of(None)) as engine:
+        loaded = Loader(engine, checked.height).labelled(given, split, needs, checked)
+        dataset = Dataset(engine, split, needs, loaded, loaded)
+        dataset.require_both_sides()
+        labels = dataset.labels()
+    return [
+        (rows.filter(pl.Series(fold.trains(labels))), rows.filter(pl.Series(labels == fold.test)))
+        for fold in split.folds
+    ]

@@ -11,28 +11,22 @@ from fasteval import progress
 from fasteval.io.frames import DemoRatings
 from fasteval.io.write import Outputs, format_of, streamed, write_table, writing
 from fasteval.jobs.evaluate import evaluate
-from fasteval.jobs.run import PathLike
 from fasteval.report.result import Report
+from fasteval.settings import Generate, job
 from fasteval.synthetic import synthetic_ratings
 
 _DEMO_ROWS = 200_000
 
 
-def generate(
-    out: PathLike,
-    *,
-    rows: int,
-    users: int | None = None,
-    items: int | None = None,
-    seed: int = 42,
-    ids: str = "integer",
-    order: str = "grouped",
-    force: bool = False,
-) -> None:
+@job(Generate)
+def generate(settings: Generate) -> None:
     """Write a seeded dump shaped like MovieLens, in the format that the name's ending says."""
-    with Outputs([], force) as outputs:
+    out, rows = settings.out, settings.rows
+    with Outputs([], settings.force) as outputs:
         form, draft = format_of(out), outputs.claim(out)
-        batches = synthetic_ratings(rows, users=users, items=items, seed=seed, ids=ids, order=order)
+        batches = synthetic_ratings(
+            rows, users=settings.users, items=settings.items, seed=settings.seed, ids=settings.ids, order=settings.order
+        )
         first = next(batches)
         progress.announce(f"Writing {rows:,} ratings to {out}")
         with writing(out):

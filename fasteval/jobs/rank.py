@@ -3,116 +3,87 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Unpack
 
+from fasteval.engine.needs import Needs
 from fasteval.errors import InputError, UsageError
-from fasteval.io.read import Source
-from fasteval.io.request import ReadOptions, Request, listed
+from fasteval.io.request import Request, listed
 from fasteval.io.table import shown
-from fasteval.jobs.comparison import fingerprint
-from fasteval.jobs.list_scoring import Ranker, is_reranking, list_figures
-from fasteval.jobs.run import PathLike, Run, named_sources
-from fasteval.jobs.slices import slicings
-from fasteval.jobs.stacked import Unstacked
-from fasteval.lists import require_count, require_seed
-from fasteval.matching import require_same_ids
-from fasteval.report.gates import Against, Gates
 from fasteval.report.result import Report
+from fasteval.run import Run, named_sources, rows_record
+from fasteval.scoring.audit import pair_names
+from fasteval.scoring.lists import ListAudit, ListScores, ListScoring, ListSource
+from fasteval.scoring.matching import repeated_values
+from fasteval.scoring.slices import slicings
+from fasteval.scoring.spelling import SPELLING_NEEDS, require_same_ids
+from fasteval.scoring.stacked import stacked_models
+from fasteval.settings import Rank, job, require_choice, require_count, require_seed
+from fasteval.splits.base import TEST, TRAINING, Given
+from fasteval.splits.dataset import Dataset
+from fasteval.splits.labelling import HELD
+from fasteval.text import plural
 
 
-def rank(
-    truth: Source,
-    recommendations: Source | Mapping[str, Source],
-    *,
-    k: int | Sequence[int] = 10,
-    like: float | None = None,
-    gain: str = "binary",
-    train: Source | None = None,
-    seed: int = 42,
-    by: str | Sequence[str] | None = None,
-    require: str | Sequence[str] | None = None,
-    against: Against | None = None,
-    tolerance: float = 0.0,
-    report: PathLike | None = None,
-    force: bool = False,
-    memory: str | int | None = None,
-    temp_dir: PathLike | None = None,
-    **options: Unpack[ReadOptions],
-) -> Report:
-    """Score each model's lists at every cut-off `k`. Models are given as for `score`."""
-    with Run(rank, locals()) as run:
-        cutoffs = sorted({require_count("-k", cutoff) for cutoff in listed(k) or [10]})
-        if gain not in ("binary", "rating"):
-            raise UsageError(f'--gain is binary or rating, not "{gain}".')
-        if like is not None and not math.isfinite(like):
-            raise UsageError(f"--like must be a finite number, not {like}.")
-        slices, gates = slicings(listed(by), train is not None), Gates(listed(require), against, tolerance)
-        if refused := [one.by for one in slices if set(one.needs) - {"user"}]:
-            raise UsageError(
-                f"Lists are scored by user, so --by takes user-activity or a user's column, not {refused[0]}."
-            )
+@job(Rank)
+def rank(settings: Rank) -> Report:
+    """Score each model's top-N lists at every cut-off `k`. Models are given as for `score`.
 
-        rated = ("rating",) if like is not None or gain == "rating" else ()
-        kept = tuple(column for one in slices for column in one.keeps)
-        given = run.open("truth", truth, Request("truth", ("user", "item", *rated), () if rated else ("rating",), kept))
-        files = named_sources(recommendations, "list")
-        models = {name: f"list {index}" for index, (name, _, _) in enumerate(files)}
-        if not models:
-            raise UsageError("Give at least one file of recommendations.")
-        for name, _, source in files:
-            run.open(models[name], source, Request("recommendations", ("user", "item", "order"), ("model",)), name)
-        if train is not None:
-            run.open("train", train, Request("train", ("user", "item"), ("rating",)))
-
-        loaded = run.load(12 + 8 * len(cutoffs))
-        require_same_ids(loaded, run.inputs)
-        shards = Unstacked(loaded, run.inputs)
-        for name, table in list(models.items()):
-            for model in shards.models.get(table, []):
-                models.pop(name, None)
-                models[f"{name}:{model}" if len(files) > 1 else model] = f"{table}/{model}"
-        found = shards.reduce(Ranker(models, cutoffs, like, gain, require_seed(seed), slices))
-        rule = _relevance(given.columns.roles.get("rating"), like)
-        if not found.scored:
-            raise InputError(f"No user has a relevant item in {given.name}. {rule}")
-        for name, counts in found.lists.items():
-            if counts["missing"] == found.scored:
-                raise InputError(
-                    f"{name} has a list for none of the {found.scored:,} users. "
-                    "Look for lost leading zeros, or for user and item swapped."
+    >>> truth = pl.DataFrame({"user": [1], "item": [20]})
+    >>> fe.rank(truth, pl.DataFrame({"user": 1, "item": [10, 20], "rank": [1, 2]}))["list"]["mrr@10"]
+    0.5
+    """
+    with Run(settings) as run:
+        cutoffs = sorted({require_count("-k", cutoff) for cutoff in listed(settings.k) or [10]})
+        require_choice("--gain", settings.gain, ("binary", "rating"))
+        if settings.like is not None and not math.isfinite(settings.like):
+            raise UsageError(f"--like must be a finite number, not {settings.like}.")
+        has_training, needs = settings.train is not None, Needs(item_sums=True, shard_bytes=64) | SPELLING_NEEDS
+        slices = slicings(listed(settings.by), has_training)
+        for slicing in slices:
+            needs |= slicing.needs
+            if slicing.needs.roles - {"user"}:
+                raise UsageError(
+                    f"Lists are scored by user, so --by takes user-activity or a user's column, not {slicing.by}."
                 )
-            if counts["ordered"] == 0 < counts["tied"]:
-                raise InputError(f"{name} gives all of a user's items the same rank. Order them by a --score column.")
-            if counts["contradicted"]:
-                raise InputError(
-                    f"{name} ranks items above others that have a higher score. Say which column orders the lists, "
-                    "with --score (highest first) or --rank (lowest first)."
-                )
-            if is_reranking(counts) and like is None and counts["irrelevant"] * 100 <= given.counts.used:
-                raise InputError(
-                    f"{name} lists only pairs that are in the truth, so any order would look perfect. "
-                    "List unrated items too, or give --like 4 to score it as a reranking of rated items."
-                )
-            doubt = "Check the ids for lost leading zeros, and for user and item swapped."
-            if not counts["rated"]:
-                run.notes.append(f"No pair that {name} lists is in the truth. {doubt}")
-            elif counts["missing"] and counts["strangers"]:
-                gap = f"{name} has no list for {counts['missing']:,} users, but lists {counts['strangers']:,} others."
-                run.notes.append(f"{gap} {doubt}")
 
-        document = run.document(
-            rows=run.rows(
-                ["truth", "train"],
-                run.inputs["train"].counts.used if train is not None else 0,
-                given.counts.used,
-            ),
-            fingerprint=fingerprint(found.digests),
-            relevance=rule,
-            **list_figures(found, cutoffs, slices, train is not None),
-        )
-        gates.apply(document, list(models))
-        return run.finish(document)
+        dataset, models = _load(run, settings, needs)
+        slices = [slicing.prepared(dataset, None) for slicing in slices]
+        seed = require_seed(settings.seed)
+        scoring = ListScoring(models, cutoffs, settings.like, settings.gain, seed, slices, has_training)
+        scores = dataset.shards.reduce(scoring.summarise)
+
+        relevance = _relevance(dataset.test.given.columns.roles.get("rating"), settings.like)
+        _require_scores(scores, dataset, relevance)
+        for name, audit in scores.audits.items():
+            _require_order(name, audit, dataset)
+            run.notes += _match_notes(name, audit, scores, dataset, settings)
+        found = scoring.findings(scores, dataset)
+        return run.finish({"rows": rows_record(dataset), "relevance": relevance}, found, gated=list(models))
+
+
+def _load(run: Run, settings: Rank, needs: Needs) -> tuple[Dataset, dict[str, ListSource]]:
+    request = Request("truth", ("user", "item"), ("rating",), tuple(sorted(needs.columns)))
+    if settings.like is not None or settings.gain == "rating":
+        request = Request("truth", ("user", "item", "rating"), (), request.keep)
+    truth = run.open(HELD, settings.truth, request)
+    if not (sources := named_sources(settings.recommendations, "list")):
+        raise UsageError("Give at least one file of recommendations.")
+    for index, (name, _, source) in enumerate(sources):
+        run.open(f"list {index}", source, Request("recommendations", ("user", "item", "order"), ("model",)), name)
+    if settings.train is not None:
+        run.open("train", settings.train, Request("train", ("user", "item"), ("rating",)))
+
+    test, lists = run.loader.labelled(truth, Given(TEST), needs), {}
+    models: dict[str, ListSource] = {}
+    for index, (name, _, _) in enumerate(sources):
+        table = f"list {index}"
+        lists[table] = run.loader.unlabelled(run.inputs[table], SPELLING_NEEDS)
+        stacked = stacked_models(lists[table].seen, run.inputs[table].name)
+        models |= {f"{name}:{model}" if len(sources) > 1 else model: ListSource(table, model) for model in stacked}
+        models |= {} if stacked else {name: ListSource(table, None)}
+    train = None if settings.train is None else run.loader.labelled(run.inputs["train"], Given(TRAINING), needs)
+    dataset = Dataset(run.engine, Given(TEST), needs, test, train, lists)
+    require_same_ids(dataset, run.titles.items)
+    return dataset, models
 
 
 def _relevance(column: str | None, like: float | None) -> str:
@@ -120,3 +91,45 @@ def _relevance(column: str | None, like: float | None) -> str:
         return "Every truth row is relevant, since the truth has no rating or label."
     limit = "above 0" if like is None else f"at least {like:g}"
     return f"A truth row is relevant when its {shown(column)} is {limit}."
+
+
+def _require_scores(scores: ListScores, dataset: Dataset, relevance: str) -> None:
+    if not scores.scored:
+        raise InputError(f"No user has a relevant item in {dataset.test.given.name}. {relevance}")
+    for by, mixed in scores.mixed.items():
+        if mixed:
+            user = shown(dataset.names.of(mixed[0])[0])
+            raise InputError(f"--by {by} needs one value for each user, but user {user} has several.")
+
+
+def _require_order(name: str, audit: ListAudit, dataset: Dataset) -> None:
+    if audit.conflicts:
+        pair, values = audit.conflicts[0]
+        raise InputError(
+            f"{name} lists {pair_names(pair, dataset.names)[0]} {repeated_values(values)}. Keep one or, if the file "
+            "holds several models, name their column with --model-column."
+        )
+    if audit.long and not audit.ordered:
+        raise InputError(f"{name} gives all of a user's items the same rank. Order them by a --score column.")
+    if audit.contradicted:
+        raise InputError(
+            f"{name} ranks items above others that have a higher score. Say which column orders the lists, "
+            "with --score (highest first) or --rank (lowest first)."
+        )
+
+
+def _match_notes(name: str, audit: ListAudit, scores: ListScores, dataset: Dataset, settings: Rank) -> list[str]:
+    """Note what looks wrong about how the lists meet the truth, or stop where their figures would mean nothing."""
+    doubt = "Check that both use the same ids, and that user and item are not swapped."
+    if audit.missing == scores.scored:
+        raise InputError(f"{name} has no list for any of the truth's {plural(scores.scored, 'user')}. {doubt}")
+    if audit.is_reranking and settings.like is None and 100 * scores.irrelevant <= dataset.test_count:
+        raise InputError(
+            f"{name} lists only pairs that are in the truth, so any order would look perfect. "
+            "List unrated items too, or give --like 4 to score it as a reranking of rated items."
+        )
+    if not audit.rated:
+        return [f"None of the pairs in {name} is in the truth. {doubt}"]
+    if audit.missing and audit.strangers:
+        return [f"{name} has no list for {plural(audit.missing, 'user')}, but lists {audit.strangers:,} more. {doubt}"]
+    return []

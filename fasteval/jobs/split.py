@@ -3,123 +3,109 @@
 from __future__ import annotations
 
 import json
+import os
+from functools import partial
 from pathlib import Path
-from typing import Unpack
 
+import numpy as np
 import polars as pl
 
 from fasteval import progress
-from fasteval.errors import OutputError, UsageError
-from fasteval.io.columns import Columns
-from fasteval.io.read import Source
-from fasteval.io.request import ReadOptions, Request
+from fasteval.engine.needs import Needs
+from fasteval.engine.rows import ROW, Rows
+from fasteval.engine.steps import Shard, summing
+from fasteval.errors import OutputError
+from fasteval.io.read import Input
+from fasteval.io.request import Request
 from fasteval.io.write import write_table, writing
-from fasteval.jobs.run import PathLike, Run, scale_record
+from fasteval.report.document import Findings, OutputRecord
 from fasteval.report.result import Report
-from fasteval.scale import ScaleLike
-from fasteval.shards.shard import ROW, Shard, beside
-from fasteval.splits.folds import FOLD
-from fasteval.splits.leakage import count_leakage
-from fasteval.splits.rules import SplitRule, Time
+from fasteval.run import Run, rows_record, scale_record
+from fasteval.settings import SplitFiles, job, require_choice
+from fasteval.splits.base import LABEL, TRAINING, Split
+from fasteval.splits.dataset import Dataset
+from fasteval.splits.kinds import split_of
+from fasteval.splits.leakage import LEAKAGE_NEEDS, count_leakage
+from fasteval.splits.ordered import BY_FRAME, ORDER_NEEDS, Ordered
+from fasteval.splits.sides import held_rows
 
 
-def split(
-    ratings: Source,
-    *,
-    out: PathLike,
-    format: str = "parquet",
-    split: str = "random",
-    test_size: float = 0.1,
-    seed: int = 42,
-    folds: int = 5,
-    at: Time | None = None,
-    last: int = 1,
-    audit: bool = False,
-    scale: ScaleLike | None = None,
-    force: bool = False,
-    memory: str | int | None = None,
-    temp_dir: PathLike | None = None,
-    **options: Unpack[ReadOptions],
-) -> Report:
-    """Write `train` and `test` files, with every column of the input, and `split.json` to the folder `out`."""
-    with Run(_JOB, locals()) as run:
-        rule = SplitRule(split, test_size, seed, folds, at, last, options.get("date_format"))
-        if format not in ("parquet", "csv"):
-            raise UsageError(f'--format is parquet or csv, not "{format}".')
-        if Path(out).is_file():
-            raise OutputError(f"--out names a folder, but {out} is a file.")
-        folders = [Path(out, f"fold-{fold + 1}") for fold in range(folds)] if split == "kfold" else [Path(out)]
-        if split == "kfold" and (stale := Path(out, f"fold-{folds + 1}")).exists():
-            raise OutputError(f"{stale} is left from a split with more folds. Remove those, or choose another --out.")
-        files = {
-            (fold, side): folder / f"{side}.{format}"
-            for fold, folder in enumerate(folders)
-            for side in ("train", "test")
-        }
-        drafts = {key: run.outputs.claim(path) for key, path in files.items()}
-        record = run.outputs.claim(Path(out, "split.json"))
+@job(SplitFiles)
+def split(settings: SplitFiles) -> Report:
+    """Write `train` and `test` files, with every column of the input, and `split.json` to the folder `out`.
 
-        timed = "timestamp" in rule.needs
-        roles = ("user", "item", "rating", *["timestamp"] * timed), ("timestamp",) * (audit and not timed)
-        request = Request(
-            "ratings",
-            *roles,
-            keep_all=True,
-            exact_text=format == "csv",
-            times="required" if timed else "if possible",
-        )
-        given = run.open("ratings", ratings, request)
-        shards = run.load(24 + 60 * audit, writes=True)
-        collector = shards.collector()
-        sides = rule.decide(shards, given.counts.used)
-        survey = sides.survey(shards)
-        levels = survey.scale(scale)
+    >>> [output.rows for output in fe.split("ratings.csv", out="sides").outputs]
+    [4500, 500]
+    """
+    with Run(settings) as run:
+        rule = split_of(settings, settings.date_format)
+        files = _files(settings, rule)
+        drafts = {path: run.outputs.claim(path) for path in (*files, Path(settings.out, "split.json"))}
+        needs = rule.needs | ORDER_NEEDS | (LEAKAGE_NEEDS if settings.audit else Needs(shard_bytes=32))
 
-        def collect(shard: Shard) -> None:
-            originals = shard["ratings"].select(
-                pl.selectors.by_name(list(given.columns.kept_in(shard["ratings"].columns))),
-                *[ROW] * (ROW in shard["ratings"]),
-            )
-            collector.add(beside(originals, sides.labels(shard, "ratings")))
+        given = run.open("ratings", settings.ratings, _request(settings, needs))
+        loaded = run.loader.labelled(given, rule, needs)
+        dataset, ordered = Dataset(run.engine, rule, needs, loaded, loaded), Ordered(run.engine, loaded)
+        dataset.require_both_sides()
+        scale = dataset.scale(settings.scale)
+        held = dataset.shards.run(summing(partial(_keep_labels, rule, ordered))).tables[BY_FRAME]
 
-        shards.reduce(collect)
-        outputs = []
-        for (fold, side), path in files.items():
+        outputs: list[OutputRecord] = []
+        for path, labels in files.items():
             progress.announce(f"Writing {path}")
-            rows = collector.rows(pl.col(FOLD) == fold if side == "test" else pl.col(FOLD) != fold).drop(FOLD)
             with writing(path):
-                write_table(
-                    rows.rename(_written_names(given.columns, given.has_header, rows)),
-                    drafts[fold, side],
-                    format,
-                )
-            outputs.append(
-                {
-                    "path": str(path),
-                    "rows": (survey.spread([fold]) if side == "test" else survey.without(fold)).n,
-                }
-            )
-
-        tested = survey.spread(range(sides.folds)).n
-        document = run.document(
-            rows=run.rows(["ratings"], given.counts.used - tested, tested),
-            scale=scale_record(levels),
-            split=sides.described,
-            **({"leakage": count_leakage(shards, sides)} if audit else {}),
-            outputs=outputs,
-        )
-        with writing(Path(out, "split.json")):
-            record.write_text(json.dumps(document, indent=1) + "\n")
-        return run.finish(document)
+                write_table(ordered.plan(held, partial(_side, given, labels)), drafts[path], settings.format)
+            outputs.append({"path": str(path), "rows": dataset.count(labels)})
+        found: Findings = {"rows": rows_record(dataset), "scale": scale_record(scale), "split": rule.record()}
+        if settings.audit:
+            found["leakage"] = count_leakage(dataset)
+        report = run.finish(found, {"outputs": outputs})
+        with writing(record := Path(settings.out, "split.json")):
+            drafts[record].write_text(json.dumps(report.to_dict(), indent=1) + "\n")
+        return report
 
 
-_JOB = split  # Inside the function, the name is its option.
+def _files(settings: SplitFiles, rule: Split) -> dict[Path, list[int]]:
+    """Give each file's path and the labels of its rows. Several folds get a folder each."""
+    require_choice("--format", settings.format, ("parquet", "csv"))
+    if os.path.isfile(settings.out):  # noqa: PTH113 - Path would raise under an unreadable folder.
+        raise OutputError(f"--out names a folder, but {settings.out} is a file.")
+    stale = Path(settings.out, f"fold-{len(rule.folds) + 1}")
+    if len(rule.folds) > 1 and os.path.exists(stale):  # noqa: PTH110
+        raise OutputError(f"{stale} is left from a split with more folds. Remove those, or choose another --out.")
+    files = {}
+    for fold in rule.folds:
+        folder = Path(settings.out, f"fold-{fold.test}" if len(rule.folds) > 1 else "")
+        files[folder / f"train.{settings.format}"] = fold.training_labels
+        files[folder / f"test.{settings.format}"] = [fold.test]
+    return files
 
 
-def _written_names(columns: Columns, has_header: bool, rows: pl.LazyFrame) -> dict[str, str]:
-    """The input's own. One without a header gets its roles' names, so that the files read back unaided."""
-    roles = {} if has_header else {source: role for role, source in columns.roles.items()}
-    if not has_header and len(rows.collect_schema()) == 4:
-        roles.setdefault("column 4", "timestamp" if "timestamp" not in roles.values() else "column 4")
-    originals = columns.kept_in(rows.collect_schema())
-    return {name: roles.get(original, original) for name, original in originals.items()}
+def _request(settings: SplitFiles, needs: Needs) -> Request:
+    roles, is_timed = ("user", "item", "rating"), "timestamp" in needs.roles
+    return Request(
+        "ratings",
+        (*roles, "timestamp") if is_timed else roles,
+        ("timestamp",) if settings.audit and not is_timed else (),
+        keep_all=True,
+        exact_text=settings.format == "csv",
+        times="required" if is_timed else "if possible",
+    )
+
+
+def _keep_labels(rule: Split, ordered: Ordered, shard: Shard) -> None:
+    held = held_rows(shard, rule)
+    ordered.keep(shard, {ROW: held[ROW], LABEL: held[LABEL]})
+
+
+def _side(given: Input, wanted: list[int], frame: pl.DataFrame, held: Rows) -> pl.DataFrame:
+    """Give a frame's rows with these labels, under the input's own names."""
+    labels = np.full(frame.height, TRAINING, np.uint8)
+    labels[held[ROW]] = held[LABEL]
+    names = given.columns.kept_in(frame.columns)
+    # An input without a header gets its roles' names, so that the files read back unaided.
+    roles = {} if given.has_header else {source: role for role, source in given.columns.roles.items()}
+    if not given.has_header and len(names) == 4 and "timestamp" not in roles.values():
+        roles.setdefault("column 4", "timestamp")
+    written = pl.DataFrame({roles.get(source, source): frame[column] for column, source in names.items()})
+    return written.filter(np.isin(np.arange(256), wanted)[labels])

@@ -1,70 +1,69 @@
-"""Numbers 64-bit keys from zero, in order of first appearance."""
+"""Numbers ids from zero in order of first appearance, and remembers which ids have been met."""
 
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fasteval.kernels.bits import prefetch
 from fasteval.kernels.hashing import home_slot
 from fasteval.kernels.jit import In, Out, kernel
 
-_AHEAD = 24
-
-
-class Dictionary:
-    def __init__(self, expected_rows: int) -> None:
-        self.size = self._rows = 0
-        self._expected_rows = expected_rows
-        self._allocate(1 << 12)
-
-    def _allocate(self, slots: int) -> None:
-        self._slots = np.zeros((slots, 2), np.int64)
-        self._entries = np.empty((slots // 8 * 5, 2), np.int64)
-
-    @property
-    def first_rows(self) -> NDArray[np.int64]:
-        """For each code, where it first appeared among all keys encoded so far."""
-        return self._entries[: self.size, 1]
-
-    def encode(self, keys: NDArray[np.int64], codes: NDArray[np.int32]) -> None:
-        while len(keys):
-            done, self.size = self._insert(keys, codes, self.size)
-            keys, codes = keys[done:], codes[done:]
-            self._rows += done
-            if len(keys):
-                self._grow()
-
-    def _grow(self) -> None:
-        entries = self._entries
-        # Refilling is as slow as filling, so leap while new keys keep coming, but not past what the rows can need.
-        likely = self.size * self._expected_rows // self._rows
-        self._allocate(max(min(16 * len(self._slots), 1 << likely.bit_length()), 2 * len(self._slots)))
-        self._insert(entries[:, 0].copy(), np.empty(self.size, np.int32), 0)
-        self._entries[: self.size] = entries
-
-    def _insert(self, keys: NDArray[np.int64], codes: NDArray[np.int32], size: int) -> tuple[int, int]:
-        bits = len(self._slots).bit_length() - 1
-        return _insert(keys, codes, self._slots, self._entries, size, self._rows, bits)
+WAYS = 8  # The slots of one cache line.
 
 
 @kernel
-def _insert(keys: In, codes: Out, slots: Out, entries: Out, size: int, base: int, bits: int) -> tuple[int, int]:
-    """Stops early when `entries` is full. A slot holds a key and its code plus one."""
-    for row in range(len(keys)):
-        key = keys[row]
-        if row and key == keys[row - 1]:
-            codes[row] = codes[row - 1]
-            continue
-        prefetch(slots, np.uint64(2) * home_slot(keys[min(row + _AHEAD, len(keys) - 1)], bits))
-        slot = np.int64(home_slot(key, bits))
-        while slots[slot, 1] and slots[slot, 0] != key:
-            slot = (slot + 1) & (len(slots) - 1)
-        if not slots[slot, 1]:
-            if size == len(entries):
-                return row, size
-            entries[size, 0], entries[size, 1] = key, base + row
-            size += 1
-            slots[slot, 0], slots[slot, 1] = key, size
-        codes[row] = slots[slot, 1] - 1
+def number(
+    keys: In, checks: In | None, adds: bool, direct: Out, slots: Out, bits: int, known: Out, size: int, codes: Out
+) -> tuple[int, int]:
+    """Give each id its code, and return the rows done and the new size. It stops early when `known` is full.
+
+    `known` holds each code's key and check. Small integers find their code plus one in `direct`, and other ids in the
+    hash table `slots`. Unless it `adds`, a new id gets the code `size`.
+    """
+    mask = np.uint64(len(slots) - 1)
+    for row in range(np.uint64(len(keys))):
+        key, check = np.int64(keys[row]), 0 if checks is None else checks[row]
+        is_small = np.uint64(key) < np.uint64(len(direct)) and check == 0
+        if is_small:
+            slot = np.uint64(key)
+            found = direct[slot]
+        else:
+            slot = home_slot(key, bits)
+            found = slots[slot]
+            while found and (known[np.uint64(found - 1), 0] != key or known[np.uint64(found - 1), 1] != check):
+                slot = (slot + np.uint64(1)) & mask
+                found = slots[slot]
+        if not found:
+            found = size + 1
+            if adds:
+                if size == len(known):
+                    return int(np.int64(row)), size
+                known[size, 0], known[size, 1] = key, check
+                size += 1
+                if is_small:
+                    direct[slot] = size
+                else:
+                    slots[slot] = size
+        codes[row] = found - 1
     return len(keys), size
+
+
+@kernel
+def find_unmet(checks: In, met: Out, rows: Out) -> int:
+    """List the rows whose text id is not in the cache `met`, and put it there.
+
+    A full line forgets an id, and threads may race for a slot. Either only lists an id once more.
+    """
+    count = 0
+    lines = np.uint64(len(met) // WAYS - 1)
+    for row in range(len(checks)):
+        check = checks[row]
+        line = (np.uint64(check) >> np.uint64(8) & lines) * np.uint64(WAYS)
+        matches = used = 0
+        for way in range(np.uint64(WAYS)):
+            matches += met[line + way] == check
+            used += met[line + way] != 0
+        if check and not matches:
+            met[line + np.uint64(used if used < WAYS else row % WAYS)] = check
+            rows[count] = row
+            count += 1
+    return count

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from fasteval.kernels.bits import load_word
 from fasteval.kernels.jit import In, Out, kernel, step
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -44,7 +43,7 @@ def pair_unit(salted: Any, user: Any, item: Any) -> Any:
 def pair_units(users: In, items: In, seed: int, purpose: int, units: Out) -> None:
     salted = salt(seed, purpose)
     for row in range(len(units)):
-        units[row] = pair_unit(salted, users[row], items[row])
+        units[row] = pair_unit(salted, np.int64(users[row]), np.int64(items[row]))
 
 
 @kernel
@@ -52,31 +51,13 @@ def digest(users: In, values: In) -> int:
     """A sum of the rows' hashes, so that their order does not matter."""
     total = np.uint64(0)
     for row in range(len(users)):
-        total += mix(np.uint64(users[row]) * GOLDEN + np.uint64(values[row]) * _FIRST)
+        total += mix(np.uint64(np.int64(users[row])) * GOLDEN + np.uint64(np.int64(values[row])) * _FIRST)
     return total  # type: ignore[return-value]
 
 
 @kernel
-def text_keys(offsets: In, text: In, keys: Out) -> None:
-    for row in range(len(keys)):
-        start, stop = offsets[row], offsets[row + 1]
-        # "7" in a text column must get the key of the integer 7.
-        negative = stop - start > 1 and text[start] == _MINUS
-        first = start + negative
-        integer = 0 < stop - first < 20 and (text[first] != _ZERO or stop - start == 1)
-        key = np.uint64(0)
-        while integer and first < stop:
-            integer = _ZERO <= text[first] < _ZERO + 10
-            key = key * np.uint64(10) + np.uint64(text[first] - _ZERO)
-            first += 1
-        if integer and key <= np.uint64(2**63 - 1) + np.uint64(negative):
-            keys[row] = np.uint64(0) - key if negative else key
-            continue
-        key = np.uint64(stop - start)
-        while start + 8 <= stop:
-            key = mix(key ^ load_word(text, start))
-            start += 8
-        word = np.uint64(0)
-        for byte in range(stop - start):
-            word |= np.uint64(text[start + byte]) << np.uint64(8 * byte)
-        keys[row] = mix(key ^ word)
+def mark_below(users: In, items: In, seed: int, purpose: int, share: float, marks: Out) -> None:
+    """Mark the pairs whose unit is below the share."""
+    salted = salt(seed, purpose)
+    for row in range(np.uint64(len(marks))):
+        marks[row] = pair_unit(salted, np.int64(users[row]), np.int64(items[row])) < share

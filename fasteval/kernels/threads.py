@@ -9,9 +9,6 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -81,9 +78,3 @@ def pipeline(tasks: Iterable[Callable[[], Result]], workers: int) -> Generator[R
     """Yield the results in order, from a pool of their own."""
     with Pool(workers) as pool:
         yield from pool.ordered(tasks)
-
-
-def balanced(starts: NDArray[np.int64]) -> list[int]:
-    """Cuts groups that start at these rows into one range a thread, with about as many rows each."""
-    shares = np.linspace(0, starts[-1], min(thread_count(), int(starts[-1]) // 100_000 + 1) + 1)[1:-1]
-    return [0, *np.searchsorted(starts, shares).tolist(), len(starts) - 1]

@@ -1,74 +1,63 @@
-"""Keeps each user's highest rows in a heap. A heap's row is a score, a tie-break and a payload."""
+"""Picks each user's highest rows, in a heap of row numbers whose root is the lowest."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fasteval.kernels.chunks import aligned
+from fasteval.kernels.hashing import pair_unit, salt
 from fasteval.kernels.jit import In, Out, kernel, step
-from fasteval.kernels.threads import balanced, parallel
-
-
-def top_rows(users: Any, scores: Any, ties: Any, user_count: int, limit: int, spare: bool) -> NDArray[np.bool_]:
-    """Mark each user's `limit` highest rows. With `spare`, a user who has no more than that gets none."""
-    pieces = aligned(users, scores, ties, size=1 << 20)
-    counts = np.zeros(user_count, np.int64)
-    for _, (codes, *_) in pieces:
-        _count(codes, counts)
-    sizes = np.where(counts > limit, limit, 0) if spare else np.minimum(counts, limit)
-    starts = np.concatenate([[0], sizes.cumsum()])
-    heaps = np.full((starts[-1], 3), -np.inf)
-    # Each thread reads every row, and keeps those of its own users.
-    bounds = balanced(np.concatenate([[0], counts.cumsum()]))
-
-    def keep(thread: int) -> None:
-        for start, (codes, values, breaks) in pieces:
-            _keep(codes, values, breaks, start, bounds[thread], bounds[thread + 1], starts, heaps)
-
-    parallel(keep, range(len(bounds) - 1))
-    marked = np.zeros(len(users), np.bool_)
-    marked[heaps[:, 2].astype(np.int64)] = True
-    return marked
 
 
 @step
-def below(heap: Out, at: int, score: float, tie: float) -> Any:
-    row = np.uint64(at)
-    return (heap[row, 0] < score) | (heap[row, 0] == score) & (heap[row, 1] < tie)
+def _is_below(row: Any, other: Any, scores: In, items: In | None, salted: Any, user: Any) -> Any:
+    """Equal scores go by the pair's hash, and then the earlier row is the higher."""
+    if scores[row] != scores[other]:
+        return scores[row] < scores[other]
+    if items is not None and items[row] != items[other]:
+        return pair_unit(salted, user, np.int64(items[row])) < pair_unit(salted, user, np.int64(items[other]))
+    return row > other
 
 
 @step
-def replace_lowest(heap: Out, base: int, size: int, score: float, tie: float, payload: float) -> None:
-    at = 0
+def _sink(
+    heap: Out, base: Any, size: int, at: int, row: Any, scores: In, items: In | None, salted: Any, user: Any
+) -> None:
+    """Put the row into the gap `at`, or as far below it as it belongs."""
     while 2 * at + 1 < size:
         child = 2 * at + 1
+        lower = heap[np.uint64(base + child)]
         if child + 1 < size:
-            left = np.uint64(base + child)
-            child += below(heap, base + child + 1, heap[left, 0], heap[left, 1])
-        if not below(heap, base + child, score, tie):
+            child += _is_below(heap[np.uint64(base + child + 1)], lower, scores, items, salted, user)
+            lower = heap[np.uint64(base + child)]
+        if not _is_below(lower, row, scores, items, salted, user):
             break
-        for column in range(3):
-            heap[np.uint64(base + at), column] = heap[np.uint64(base + child), column]
-        at = child
-    row = np.uint64(base + at)
-    heap[row, 0], heap[row, 1], heap[row, 2] = score, tie, payload
+        heap[np.uint64(base + at)], at = lower, child
+    heap[np.uint64(base + at)] = row
 
 
 @kernel
-def _count(users: In, counts: Out) -> None:
-    for row in range(len(users)):
-        counts[np.uint64(users[row])] += 1
+def pick_top(
+    starts: In, scores: In, users: In, items: In | None, seed: int, purpose: int, top_starts: In, top: Out
+) -> None:
+    """Fill each user's part of `top` with that many of the user's highest rows, the highest first.
 
-
-@kernel
-def _keep(users: In, scores: In, ties: In, start: int, first: int, stop: int, starts: In, heaps: Out) -> None:
-    for row in range(len(users)):
-        user = users[row]
-        if first <= user < stop:
-            base, score = starts[user], float(scores[row])
-            size = starts[user + 1] - base
-            if size and below(heaps, base, score, ties[row]):
-                replace_lowest(heaps, base, size, score, ties[row], float(start + row))
+    `users` holds a key for each user, and `items` one for each row.
+    """
+    salted = salt(seed, purpose)
+    for group in range(len(starts) - 1):
+        start, base, user = np.int64(starts[group]), np.int64(top_starts[group]), np.int64(users[group])
+        size = top_starts[group + 1] - base
+        if not size:
+            continue
+        for at in range(size - 1, -1, -1):
+            _sink(top, base, size, at, np.uint32(start + at), scores, items, salted, user)
+        least = scores[top[base]]
+        for row in range(np.uint64(start + size), np.uint64(starts[group + 1])):
+            if scores[row] >= least and _is_below(top[base], np.uint32(row), scores, items, salted, user):
+                _sink(top, base, size, 0, np.uint32(row), scores, items, salted, user)
+                least = scores[top[base]]
+        for last in range(size - 1, 0, -1):
+            moved, top[base + last] = top[base + last], top[base]
+            _sink(top, base, last, 0, moved, scores, items, salted, user)

@@ -94,8 +94,10 @@ class Survey:
         chosen = list(range(len(self.rest)) if labels is None else labels)
         return Spread.of(self.values, self.counts[:, chosen].sum(axis=1)) + Spread.pool(self.rest[chosen])
 
-    def without(self, label: int) -> Spread:
-        return self.spread(other for other in range(len(self.rest)) if other != label)
+    @property
+    def rows(self) -> NDArray[np.int64]:
+        """The number of ratings with each label."""
+        return np.asarray(self.counts.sum(axis=0) + self.rest[:, COUNT].astype(np.int64))
 
     @property
     def is_counted(self) -> bool:

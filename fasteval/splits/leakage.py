@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
 
-from fasteval.kernels.match import match
-from fasteval.kernels.partition import Partition
-from fasteval.shards.shard import Shard, Shards
-from fasteval.splits.folds import Split
+from fasteval.engine.needs import Needs
+from fasteval.engine.pairs import Indexed
+from fasteval.engine.rows import Ids, row_count, sliced
+from fasteval.engine.steps import Shard
+from fasteval.engine.summary import Extent
+from fasteval.report.document import Leakage
+from fasteval.splits.base import Split
+from fasteval.splits.dataset import Dataset
+from fasteval.splits.sides import test_rows, training_rows
+
+LEAKAGE_NEEDS = Needs.reading("user", "item") | Needs(training_rows=True, kept_times=True, shard_bytes=48)
 
 
-def count_leakage(shards: Shards, split: Split) -> dict[str, int | None]:
-    """Across folds, the sum of each fold's counts."""
-    tables = [shards.schemas[table] for table in (split.train_table, split.test_table) if table]
-    has_times = all("timestamp" in schema for schema in tables)
+def count_leakage(dataset: Dataset) -> Leakage:
+    """Across folds, add up each fold's counts."""
+    assert dataset.train is not None
+    has_times = dataset.test.seen.has_times and dataset.train.seen.has_times
+    pairs, test_times = dataset.shards.reduce(partial(_pairs_and_times, dataset.split, has_times))
+    later_rows = dataset.shards.reduce(partial(_later_rows, dataset.split, test_times)) if has_times else None
+    return {"pairs": pairs, "later_rows": later_rows}
 
-    def pairs_and_first_times(shard: Shard) -> tuple[int, int, dict[int, list[Any]]]:
-        pairs, untimed, firsts, ranges = 0, 0, {}, shard.ranges()
-        for fold in range(split.folds):
-            sides = [split.side(shard, fold, "user", "item", test=test) for test in (True, False)]
-            tested, trained = (Partition(rows["user_code"], rows["item_code"], None, ranges) for rows in sides)
-            pairs += match(tested, trained, values_matter=False).found
-            if has_times:
-                untimed += sum(rows["timestamp"].null_count() for rows in sides)
-                firsts[fold] = [sides[0]["timestamp"].min()][: sides[0].height]
-        return pairs, untimed, firsts
 
-    def later_rows(shard: Shard) -> int:
-        later = (split.side(shard, fold, test=False)["timestamp"] > min(found) for fold, found in firsts.items())
-        return sum(int(rows.sum()) for rows in later)
+def _pairs_and_times(split: Split, has_times: bool, shard: Shard) -> tuple[int, dict[int, Extent]]:
+    test, count, times = test_rows(shard, split), 0, {}
+    for index, (fold, span) in enumerate(zip(split.folds, test.spans, strict=True)):
+        tested = test.indexed if len(split.folds) == 1 else Indexed(sliced(test.rows, span))
+        if not tested.count:
+            continue
+        trained, pairs = training_rows(shard, split, fold), tested.pairs()
+        count += int(pairs.are_among(pairs.locate(Ids.of(trained, "user"), Ids.of(trained, "item")).at).sum())
+        if has_times:
+            times[index] = Extent(int(tested.rows["timestamp"].min()), int(tested.rows["timestamp"].max()))
+    return count, times
 
-    pairs, untimed, firsts = shards.reduce(pairs_and_first_times)
-    return {"pairs": pairs, "later_rows": shards.reduce(later_rows) if has_times and not untimed else None}
+
+def _later_rows(split: Split, test_times: dict[int, Extent], shard: Shard) -> int:
+    trained = ((training_rows(shard, split, split.folds[index]), extent) for index, extent in test_times.items())
+    return sum(int((rows["timestamp"] > extent.low).sum()) for rows, extent in trained if row_count(rows))

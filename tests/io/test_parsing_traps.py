@@ -170,5 +170,3 @@ def test_a_column_of_any_type_may_be_flagged_as_sorted(kind):
 
 def test_id_codes_do_not_trust_a_sorted_flag():
     assert ids.canonical(pl.Series([1, 2**32 + 1, 2]).set_sorted()).to_list() == [1, 2**32 + 1, 2]
-    codes = ids.encode({"ratings": pl.Series([1, 500, -3, 2], dtype=pl.Int32).set_sorted()})
-    assert codes.ids.gather(codes.columns["ratings"]).to_list() == [1, 500, -3, 2]

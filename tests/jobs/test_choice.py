@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 
 import fasteval as fe
-from fasteval import lists
+from fasteval.scoring import top
 from tests import reference
 
 
 def rounded(values):
-    return lists.without_noise(pl.Series(values)).to_numpy()
+    return top.without_noise(np.array(values, float))
 
 
 @pytest.mark.parametrize("tenths", [(1, 2, 3, 7, 9), (1, 2, -3, 7, -7)], ids=["positive", "cancelling"])
@@ -56,6 +56,6 @@ def test_the_last_split_tells_times_a_second_apart():
 
 
 def test_a_stale_sorted_flag_loses_no_user():
-    users = pl.Series([5000, 5000, 1, 0], dtype=pl.Int32)
-    rows = pl.DataFrame({"user_code": users.set_sorted(), "user": users, "item": range(4)})
-    assert lists.top_of_each_user(rows, pl.Series([1.0, 2, 3, 4]), 1, 42).to_list() == [False, True, True, True]
+    users = pl.Series([5000, 5000, 1, 0], dtype=pl.Int32).set_sorted()
+    rows = pl.DataFrame({"user": users, "item": range(4), "prediction": [1.0, 2, 3, 4]})
+    assert fe.top_n(rows, 1).collect()["item"].to_list() == [3, 2, 1]

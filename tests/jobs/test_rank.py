@@ -107,6 +107,11 @@ def test_models_are_compared_and_gated():
     assert [check.passed for check in report.checks] == [False, True]
 
 
+def test_lists_for_other_users_stop_the_run():
+    with pytest.raises(fe.InputError, match=r"any of the truth's 1 user\."):
+        fe.rank(TRUTH.assign(user=2), LIST)
+
+
 def test_a_stray_pair_does_not_hide_a_file_of_test_pairs():
     truth = reference.ratings()
     with pytest.raises(fe.InputError, match="--like"):

@@ -101,11 +101,11 @@ print("fasteval.kernels.lowering" in sys.modules)
 
 def test_byte_operations_agree_without_the_jit():
     script = """
-import numpy as np
-from fasteval.kernels import census, hashing
+import polars as pl
+from fasteval.io import ids
+from fasteval.kernels import census
 text = 'a,"b\\nc",007\\r\\né,2,3\\n'.encode() * 9
-keys = np.empty(2, np.uint64)
-hashing.text_keys(np.array([0, 3, 30]), np.frombuffer(text, np.uint8), keys)
+keys = ids.hashed(pl.Series(["7", "abc", "a text of more than twelve bytes"]))
 print(census.take_census(text, 44, 3), keys)
 """
     compiled, plain = start("-c", script), start("-c", script, NUMBA_DISABLE_JIT=1)

@@ -86,20 +86,6 @@ def test_the_stable_hash_never_changes():
     assert units.tolist() == [0.6547620462211089, 0.25960250546668007]
 
 
-@pytest.mark.parametrize("kind", [pl.Int64, pl.String])
-def test_codes_stand_for_their_ids_as_the_table_grows(kind):
-    column = pl.Series(np.random.default_rng(0).integers(0, 30_000, 100_000) * 10**12).cast(kind)
-    codes = ids.encode({"first": column[:70_000], "second": column[70_000:]})
-    assert codes.size == column.n_unique()
-    assert codes.ids.gather(pl.concat(list(codes.columns.values()))).equals(column)
-
-
-def test_ids_that_share_a_hash_stay_apart(monkeypatch):
-    honest = pl.Expr.hash
-    monkeypatch.setattr(pl.Expr, "hash", lambda column, seed: honest(column, seed) % (2 if seed == 0 else 2**62))
-    assert ids.encode({"": pl.Series(list("abcab"))}).columns[""].to_list() == [0, 1, 2, 0, 1]
-
-
 def test_every_job_stays_in_bounds():
     script = """
 import fasteval as fe

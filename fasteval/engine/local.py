@@ -1,0 +1,158 @@
+"""The engine of one machine: a pool of workers, and a store in memory and on disk."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import cached_property, partial, reduce
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fasteval import progress
+from fasteval.engine import runs
+from fasteval.engine.budget import Budget
+from fasteval.engine.rows import Array, Rows
+from fasteval.engine.runs import Run
+from fasteval.engine.steps import Batch, Held, Outcome, Part, Shard, Shards, Step
+from fasteval.engine.store import Store, TableBuilder
+from fasteval.engine.summary import merge
+from fasteval.io.read import Input
+from fasteval.kernels.threads import Pool
+
+BUCKETS = 4096
+SHARD_ROWS = 1 << 20  # Few enough to work on in cache, and enough to hide Python's share.
+_FRAME_ROWS = 1 << 19
+# However small the budget, smaller shards save no memory worth having, and each costs milliseconds.
+_LEAST_SHARD_BYTES = 1 << 15
+_MOST_TINY_SHARDS = 16
+
+
+@dataclass
+class LocalTable:
+    runs: list[Run]
+    # What steps built from each shard of a table that outlives the run.
+    shared: dict[Any, Any] | None = None
+
+    @cached_property
+    def bucket_rows(self) -> Array:
+        return np.diff(sum(run.starts.astype(np.int64) for run in self.runs))
+
+    @property
+    def row_bytes(self) -> int:
+        """Count a row as it is stored and as it is read."""
+        return sum({name: form.dtype.itemsize * 2 for run in self.runs for name, form in run.forms.items()}.values())
+
+
+class LocalEngine(ExitStack):
+    def __init__(self, budget: Budget, temp_dir: str | os.PathLike[str] | None = None) -> None:
+        super().__init__()
+        self.budget = budget
+        self.store = self.enter_context(Store(budget.kept_bytes, temp_dir))
+        self.pool = self.enter_context(Pool(budget.workers))
+
+    def read(self, source: Input | pl.DataFrame, make_step: Callable[[], Step[Batch]]) -> Outcome:
+        if isinstance(source, pl.DataFrame):
+            return self.run(self._numbered(source.iter_slices(_FRAME_ROWS)), make_step)
+        with closing(source.frames(self.pool, self.budget.batch_bytes)) as frames:
+            outcome = self.run(self._numbered(frames), make_step)
+        source.require_rows()
+        return outcome
+
+    def replay(self, table: LocalTable, make_step: Callable[[], Step[Batch]], *, last_time: bool = False) -> Outcome:
+        waiting = deque(table.runs)
+        if last_time:
+            table.runs = []
+        return self.run(self._numbered(runs.read([waiting.popleft()]) for _ in range(len(waiting))), make_step)
+
+    def shards(self, tables: Mapping[str, LocalTable], working_bytes: int) -> LocalShards:
+        rows = np.sum([table.bucket_rows for table in tables.values()], axis=0)
+        need = np.sum([table.bucket_rows * (table.row_bytes + working_bytes) for table in tables.values()], axis=0)
+        together = (
+            f"The {rows[need.argmax()]:,} rows that must be in memory together (one user's, or 1/{BUCKETS} of all)"
+        )
+        self.budget.require(need.max(), together, percent=45)
+        least = min(max(need.sum() / _MOST_TINY_SHARDS, _LEAST_SHARD_BYTES), 1 << 22)
+        target = max(self.budget.work_bytes / self.pool.workers, least)
+        count = max(int(need.sum() // target), int(rows.sum() - 1) // SHARD_ROWS)
+        return LocalShards(self, tables, min(1 << count.bit_length(), BUCKETS))
+
+    def run(self, parts: Iterable[Part], make_step: Callable[[], Step[Any]]) -> Outcome:
+        """Hand each part to a worker. This thread only files the runs that they keep, in order."""
+        steps: dict[int, Step[Any]] = defaultdict(make_step)
+        builders: dict[str, TableBuilder] = defaultdict(partial(TableBuilder, self.store, self.pool))
+
+        def work(waiting: list[Part]) -> list[tuple[str, Run]]:
+            part = waiting.pop()  # The pool holds on to a task, which must not hold on to its rows.
+            steps[threading.get_ident()].add(part)
+            return part.kept
+
+        for kept in self.pool.ordered(partial(work, [part]) for part in parts):
+            for table, run in kept:
+                builders[table].add(run)
+        tables = {table: LocalTable(builder.finish()) for table, builder in builders.items()}
+        return Outcome(reduce(merge, (step.total() for step in steps.values()), None), tables)
+
+    def _numbered(self, contents: Iterable[Any]) -> Iterator[Batch]:
+        first_row = 0
+        for content in contents:
+            yield Batch(self.store.keep, BUCKETS, content, first_row)
+            first_row += content.height if isinstance(content, pl.DataFrame) else content.count
+
+
+@dataclass
+class LocalShards(Shards):
+    engine: LocalEngine
+    tables: Mapping[str, LocalTable]
+    count: int
+    stored: dict[tuple[int, str], dict[str, Run]] = field(default_factory=dict)
+
+    def run(self, make_step: Callable[[], Step[Shard]]) -> Outcome:
+        return self.engine.run(map(self._shard, range(self.count)), make_step)
+
+    def span(self, number: int) -> tuple[int, int]:
+        width = BUCKETS // self.count
+        return number * width, (number + 1) * width
+
+    def _shard(self, number: int) -> Shard:
+        progress.announce(f"Working on shard {number + 1:,} of {self.count:,}")
+        return _LocalShard(self.engine.store.keep, BUCKETS, _ShardTables(self, number), self, number)
+
+
+class _ShardTables(dict[str, Rows]):
+    """A shard's tables, each of which is read on the worker when it is first used."""
+
+    def __init__(self, shards: LocalShards, number: int) -> None:
+        self._tables, self._span = shards.tables, shards.span(number)
+
+    def __missing__(self, table: str) -> Rows:
+        return self.setdefault(table, runs.read(self._tables[table].runs, *self._span))
+
+    def __contains__(self, table: object) -> bool:
+        return table in self._tables
+
+
+@dataclass
+class _LocalShard(Shard):
+    shards: LocalShards
+    number: int
+
+    def stored(self, name: str, compute: Callable[[], Mapping[str, Rows]]) -> Mapping[str, Rows]:
+        key = self.number, name
+        if key in self.shards.stored:
+            return {table: runs.read([run]) for table, run in self.shards.stored[key].items()}
+        tables = compute()
+        self.shards.stored[key] = {table: self.store(rows, None) for table, rows in tables.items()}
+        return tables
+
+    def shared(self, table: str, make: Callable[[Rows], Held]) -> Held:
+        held, key = self.shards.tables[table].shared, (make, self.shards.span(self.number))
+        if held is None:
+            return make(self[table])
+        found: Held = held[key] if key in held else held.setdefault(key, make(self[table]))
+        return found

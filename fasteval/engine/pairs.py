@@ -1,0 +1,109 @@
+"""One shard's rows, indexed by user and by (user, item) pair."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fasteval.engine.groups import Dictionary, Groups
+from fasteval.engine.rows import Array, Ids, Rows, row_count
+from fasteval.io.ids import Purpose
+from fasteval.kernels.pairs import find_firsts, locate
+from fasteval.kernels.top import pick_top
+
+_ODD_NUMBERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64).view(np.int64)
+
+
+class Located(NamedTuple):
+    """Another table's rows in our order of users, and for each the first of our sorted rows that has its pair."""
+
+    groups: Groups
+    at: Array  # Our number of rows stands for none.
+
+
+class Pairs:
+    """Rows sorted by user, with a dense code for each item. `firsts` points each at the first row of its pair."""
+
+    def __init__(self, users: Dictionary, groups: Groups, items: Ids, known: Dictionary | None = None) -> None:
+        self.users, self.groups, self.items = users, groups, known or Dictionary()
+        self.item_ids = items.map(groups.sort)
+        self.item_codes = self.items.encode(self.item_ids)
+        self.firsts = np.empty(len(self.item_codes), np.int32)
+        self.repeats = find_firsts(groups.starts, self.item_codes, _marks(self.items), self.firsts)
+
+    def __len__(self) -> int:
+        return len(self.firsts)
+
+    def locate(self, users: Ids, items: Ids) -> Located:
+        groups = Groups.of(self.users.find(users), self.users.size + 1)
+        return Located(groups, self.locate_sorted(groups.starts, self.items.find(items.map(groups.sort)), self.items))
+
+    def locate_sorted(self, starts: Array, item_codes: Array, items: Dictionary) -> Array:
+        """Locate rows whose users and items have our codes, or further ones from the dictionary `items`."""
+        at = np.empty(len(item_codes), np.int32)
+        locate(self.groups.starts, self.item_codes, starts, item_codes, _marks(items), at)
+        return at
+
+    def are_among(self, at: Array) -> Array:
+        """Tell for each of our sorted rows whether one of the located rows has its pair."""
+        is_found = np.zeros(len(self) + 1, np.bool_)
+        is_found[at] = True
+        return is_found[self.firsts] if self.repeats else is_found[:-1]
+
+
+class Indexed:
+    """Rows with a dense code for each user. The indexes are built when first asked for, and never change after."""
+
+    def __init__(self, rows: Rows, known_users: Dictionary | None = None) -> None:
+        self.rows, self.count, self.users = rows, row_count(rows), known_users or Dictionary()
+        self.user_codes = self.users.encode(Ids.of(rows, "user")) if "user" in rows else None
+        self._groups: Groups | None = None
+        self._pairs: dict[tuple[str, ...], Pairs] = {}
+
+    def by_user(self) -> Groups:
+        assert self.user_codes is not None
+        self._groups = self._groups or Groups.of(self.user_codes, self.users.size)
+        return self._groups
+
+    def pairs(self, on: tuple[str, ...] = ("item",)) -> Pairs:
+        """Index the rows by the user and these columns."""
+        if on not in self._pairs:
+            self._pairs[on] = Pairs(self.users, self.by_user(), combined(self.rows, on))
+        return self._pairs[on]
+
+    def highest(self, scores: Array, sizes: Array, seed: int) -> Array:
+        """Mark this many of each user's highest rows."""
+        groups = self.by_user()
+        items = groups.sort(self.rows["item"])
+        is_top = np.zeros(self.count, np.bool_)
+        is_top[top_rows(groups.starts, groups.sort(scores), sizes, self.users.ids.keys, items, seed)] = True
+        return groups.restore(is_top)
+
+
+def combined(rows: Rows, columns: Sequence[str]) -> Ids:
+    """Give one id for the values of several columns, as two hashes that count as exact."""
+    keys, checks = Ids.of(rows, columns[0])
+    for column in columns[1:]:
+        further = Ids.of(rows, column)
+        checks = keys * _ODD_NUMBERS[1] + (0 if checks is None else checks * _ODD_NUMBERS[2])
+        checks += 0 if further.checks is None else further.checks
+        keys = keys * _ODD_NUMBERS[0] + further.keys
+    return Ids(keys, checks)
+
+
+def top_rows(starts: Array, scores: Array, sizes: Array, users: Array, items: Array | None, seed: int) -> Array:
+    """List each group's highest rows, the highest first. A group has at least as many rows as its size here.
+
+    Ties go by the stable hash of the keys in `users`, by group, and `items`, by row. Without items they go by row.
+    """
+    top_starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=top_starts[1:])
+    top = np.empty(top_starts[-1], np.uint32)
+    pick_top(starts, scores, users, items, seed, int(Purpose.TIES), top_starts, top)
+    return top
+
+
+def _marks(items: Dictionary) -> Array:
+    return np.full(items.size + 1, -1, np.int32)

@@ -1,0 +1,128 @@
+"""The rows that one batch keeps: narrowed, sorted into groups, and readable a span of groups at a time."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fasteval.engine.groups import Groups
+from fasteval.engine.rows import Array, LazyRows, Rows, as_bits, row_count
+from fasteval.kernels.grouping import append_groups
+from fasteval.kernels.narrowing import narrow, widen
+
+# For each type, the units and small types to try: half stars, whole ratings, seconds, row numbers and small ids.
+_NARROW_FORMS: dict[Any, tuple[tuple[float, type], ...]] = {
+    np.dtype(np.float64): ((0.5, np.int8), (1.0, np.int8)),
+    np.dtype(np.int64): ((1e6, np.uint32), (1.0, np.uint32)),
+    np.dtype(np.int32): ((1.0, np.uint16),),
+}
+_TRIAL_ROWS = 256
+_ALIGNMENT = 64
+_FRAME = "frame"
+
+
+class Form(NamedTuple):
+    """How a column is stored. With a unit, its values are multiples of that."""
+
+    dtype: np.dtype[Any]
+    unit: float | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    columns: dict[str, Any]  # arrays, or anything else that gives one when it is sliced
+    forms: dict[str, Form]
+    starts: Array  # of the groups, and then the end
+    is_loose: bool = False  # whether it found no room in memory, and waits to be spilled
+
+    @classmethod
+    def of(cls, rows: Rows, groups: Groups | None, allocate: Callable[[int], Array | None]) -> Run:
+        """Copy the rows into memory from `allocate`, or into loose memory where that gives none."""
+        groups = groups or Groups(np.array([0, row_count(rows)]), None)
+        narrowed = {column: _narrowed(values) for column, values in rows.items()}
+        sizes = [-(-values.nbytes // _ALIGNMENT) * _ALIGNMENT for values, _ in narrowed.values()]
+        granted = allocate(sum(sizes))
+        memory = np.empty(sum(sizes), np.uint8) if granted is None else granted
+        columns = {}
+        for (column, (values, _)), size in zip(narrowed.items(), sizes, strict=True):
+            columns[column] = groups.sort(values, memory[: values.nbytes].view(values.dtype))
+            memory = memory[size:]
+        return cls(columns, {column: form for column, (_, form) in narrowed.items()}, groups.starts, granted is None)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(values.nbytes for values in self.columns.values())
+
+    def emptied(self) -> Run:
+        columns = {column: values[:0].copy() for column, values in self.columns.items()}
+        return replace(self, columns=columns, starts=np.array([0, 0]))
+
+    def part(self, group: int) -> Run:
+        start, stop = self.starts[group : group + 2].tolist()
+        columns = {column: values[start:stop] for column, values in self.columns.items()}
+        return replace(self, columns=columns, starts=np.array([0, stop - start]))
+
+
+def _narrowed(values: Array) -> tuple[Array, Form]:
+    for unit, small_type in _NARROW_FORMS.get(values.dtype, ()):
+        small: Array = np.empty(len(values), small_type)
+        if narrow(values[:_TRIAL_ROWS], unit, small) and narrow(values, unit, small):
+            return small, Form(values.dtype, unit)
+    return values, Form(values.dtype)
+
+
+def read(runs: Sequence[Run], first: int = 0, stop: int = 1) -> Rows:
+    """Give a span of groups from each run, one run after another. A run that lacks a column holds zeros there."""
+    spans = [(run, int(run.starts[first]), int(run.starts[stop])) for run in runs]
+    count = sum(end - start for _, start, end in spans)
+
+    def fetch(column: str) -> Array:
+        parts = []
+        for form, alike in groupby(spans, lambda span: span[0].forms.get(column)):
+            if form is None:
+                parts.append(np.zeros(sum(end - start for _, start, end in alike), bool))
+            else:
+                parts.append(_widened(_joined([run.columns[column][start:end] for run, start, end in alike]), form))
+        return _joined(parts)
+
+    return LazyRows(list({column: None for run in runs for column in run.forms}), count, fetch)
+
+
+def _joined(parts: list[Array]) -> Array:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _widened(small: Array, form: Form) -> Array:
+    if form.unit is None:
+        return small
+    values = np.empty(len(small), form.dtype)
+    widen(small, form.unit, values)
+    return values
+
+
+def merged(runs: Sequence[Run]) -> Run:
+    """Make one run of several that are stored alike. Within a group, rows keep their order."""
+    starts = np.array([run.starts for run in runs]).sum(axis=0).astype(np.uint32)
+    columns = {}
+    for column, sample in runs[0].columns.items():
+        columns[column], cursors = np.empty(starts[-1], sample.dtype), starts[:-1].copy()
+        for run in runs:
+            append_groups(as_bits(run.columns[column]), run.starts, cursors, as_bits(columns[column]))
+    return replace(runs[0], columns=columns, starts=starts)
+
+
+def frame_as_rows(frame: pl.DataFrame) -> Rows:
+    """Give a frame as one column of bytes, so that text is kept as numbers are."""
+    # The older string layout holds only the rows' own text, and none of the buffers that it was cut from.
+    frame.write_ipc(file := io.BytesIO(), compat_level=pl.CompatLevel.oldest())
+    return {_FRAME: np.frombuffer(file.getbuffer(), np.uint8)}
+
+
+def rows_as_frame(rows: Rows) -> pl.DataFrame:
+    return pl.read_ipc(rows[_FRAME].tobytes())

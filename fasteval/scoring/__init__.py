@@ -1,0 +1,1 @@
+"""From rows and predictions to a report's figures."""

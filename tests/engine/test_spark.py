@@ -1,0 +1,95 @@
+"""On real executor processes. Skipped without Spark, except in CI."""
+
+import importlib
+import os
+import shutil
+import sys
+
+import pytest
+
+import fasteval as fe
+from fasteval.engine.spark import SparkShards
+from tests import reference
+from tests.reference import assert_agrees
+
+pytestmark = pytest.mark.filterwarnings("ignore")  # PySpark leaves sockets for the collector to close.
+RATINGS = reference.ratings(2000, users=200)
+
+
+@pytest.fixture(scope="module")
+def spark():
+    if "CI" not in os.environ and not (importlib.util.find_spec("pyspark") and shutil.which("java")):
+        pytest.skip("needs the spark extra and Java")
+    import pyspark
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in {
+            "PYSPARK_PYTHON": sys.executable,
+            "SPARK_LOCAL_IP": "127.0.0.1",
+            "SPARK_HOME": pyspark.__path__[0],
+        }.items():
+            patch.setenv(name, value)
+        settings = {
+            "spark.ui.enabled": False,
+            "spark.ui.showConsoleProgress": False,
+            "spark.driver.host": "127.0.0.1",
+        }
+        session = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
+        yield session
+        session.stop()
+
+
+def same(found, expected):
+    assert_agrees(found.to_dict(), {key: value for key, value in expected.to_dict().items() if key != "inputs"})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"split": "hash", "models": ["bias:epochs=2", "random"]}, {"split": "last", "models": "item-mean"}],
+)
+def test_evaluate(spark, options):
+    ratings = RATINGS.assign(rating=RATINGS.rating.mask(RATINGS.index < 5))
+    same(fe.evaluate(spark.createDataFrame(ratings), **options), fe.evaluate(ratings, **options))
+
+
+def test_score_matches_ids_of_other_types_and_takes_a_local_frame_too(spark):
+    floats = reference.predictions(RATINGS)[3:].astype({"user": float}).astype({"user": str})
+    local = reference.predictions(RATINGS, seed=5)
+    found = fe.score(spark.createDataFrame(RATINGS), [spark.createDataFrame(floats), local], missing="drop")
+    same(found, fe.score(RATINGS, [floats, local], missing="drop"))
+
+
+def test_rank(spark):
+    lists = reference.recommendations(RATINGS)
+    same(fe.rank(spark.createDataFrame(RATINGS), spark.createDataFrame(lists)), fe.rank(RATINGS, lists))
+
+
+def test_describe_counts_each_row_once_when_tasks_fail_and_are_retried(spark, tmp_path, monkeypatch):
+    def failing_once(name, function):
+        def run(argument):
+            from pyspark import TaskContext
+
+            if TaskContext.get().attemptNumber() == 0 and not (tmp_path / name).exists():
+                (tmp_path / name).touch()
+                raise RuntimeError("lost on purpose")
+            return function(argument)
+
+        return run
+
+    reduce = SparkShards.reduce
+    monkeypatch.setattr(SparkShards, "reduce", lambda shards, function: reduce(shards, failing_once("job", function)))
+    frame = spark.createDataFrame(RATINGS)
+    # Counting needs no columns, so Spark runs this only when it reads the rows.
+    flaky = frame.withColumn(
+        "rating",
+        importlib.import_module("pyspark.sql.functions").udf(failing_once("read", float), "double")("rating"),
+    )
+    same(fe.describe(flaky), fe.describe(RATINGS))
+    assert {path.name for path in tmp_path.iterdir()} == {"read", "job"}
+
+
+def test_faults_reach_the_driver_as_our_own_errors(spark):
+    with pytest.raises(fe.UsageError, match="hash"):
+        fe.evaluate(spark.createDataFrame(RATINGS))
+    with pytest.raises(fe.InputError, match='"four" is not a number'):
+        fe.describe(spark.createDataFrame([(1, 2, "four")], ["userId", "movieId", "rating"]))
