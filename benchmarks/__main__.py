@@ -1,6 +1,7 @@
 """Runs the benchmarks. Other options, such as -k EXPRESSION, go to pytest."""
 
 import argparse
+import compileall
 import os
 import sys
 from pathlib import Path
@@ -39,4 +40,7 @@ flags = {
 if options.size != "tiny":
     # With every library's compiled kernels in one folder, a turn that compiled is easy to notice.
     os.environ.setdefault("NUMBA_CACHE_DIR", str(options.data.resolve() / "kernels"))
+# pip gives an installed package its bytecode, but a checkout may have none.
+for folder in ("fasteval", "benchmarks"):
+    compileall.compile_dir(Path(__file__).parent.parent / folder, quiet=1)
 sys.exit(pytest.main([*arguments, *(flag for flag, wanted in flags.items() if wanted), *rest]))

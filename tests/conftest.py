@@ -27,7 +27,7 @@ def real_data():
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
     """Runs the command in this process, in an empty folder."""
-    from typer.testing import CliRunner
+    from click.testing import CliRunner
 
     from fasteval.cli.commands import app
 

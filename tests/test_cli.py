@@ -5,9 +5,9 @@ import shlex
 import subprocess
 import sys
 
+import click
 import polars as pl
 import pytest
-import typer
 
 import fasteval as fe
 from fasteval.cli.commands import app
@@ -26,7 +26,7 @@ def files(tmp_path):
 
 @pytest.mark.parametrize("name", ["evaluate", "score", "rank", "describe", "split"])
 def test_a_command_has_its_functions_options(name):
-    options = {parameter.name for parameter in typer.main.get_command(app).commands[name].params} - {
+    options = {parameter.name for parameter in app.commands[name].params} - {
         "json",
         "markdown",
     }
@@ -122,7 +122,7 @@ def test_an_option_that_takes_one_value_is_refused_twice(cli, files, option):
 
 
 @pytest.mark.parametrize(
-    "error", [KeyError("a"), pl.exceptions.PanicException("a\nb"), typer.Abort(), EOFError(), SystemExit(1)]
+    "error", [KeyError("a"), pl.exceptions.PanicException("a\nb"), click.Abort(), EOFError(), SystemExit(1)]
 )
 def test_an_unexpected_exception_has_a_status_of_its_own(cli, monkeypatch, error):
     def fail(**_):

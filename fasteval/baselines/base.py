@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self, Unpack
 
 import numpy as np
@@ -53,6 +54,7 @@ class Baseline:
     _spread: Spread | None = None
     _items: Dictionary
     _item_values: Array | None = None  # by item code, with NaN for a cold item
+    _constant: tuple[Array, Array] | None = None  # the one prediction of a model that looks at no id
     _tables: Sequence[pl.DataFrame] = ()  # after `fit`: what it has learnt, by id
 
     def __repr__(self) -> str:
@@ -107,20 +109,32 @@ class Baseline:
         return self._plan(plan, tables)
 
     def learn(self, training: Training) -> None:
-        self._spread = training.dataset.spread(training.fold)
+        self._spread, self._constant = training.dataset.spread(training.fold), None
         self._split, self._fold = training.dataset.split, training.fold
 
     def predict_span(self, shard: Shard, test: Indexed, span: slice) -> tuple[Array, Array]:
-        """Predict some of a shard's test rows, and tell which of them are cold."""
-        columns = {role: test.rows[role][span] for role in self._roles}
-        rows = pl.DataFrame(columns or {"rating": test.rows["rating"][span]})
+        """Predict some of a shard's test rows, and tell which of them are cold.
+
+        The left join is made once for each user, not for each row, and its result is spread by the users' codes.
+        """
+        count, columns = span.stop - span.start, {role: test.rows[role][span] for role in self._roles}
+        if not columns:
+            self._constant = self._constant or self._collected(self._plan(pl.LazyFrame({"row": [0]}), []))
+            return np.full(count, self._constant[0][0]), np.zeros(count, np.bool_)
         if self._item_values is not None:
             codes = self._items.find(Ids.of(test.rows, "item").map(lambda values: values[span]))
-            rows = rows.with_columns(pl.Series(OF_ITEM, taken(self._item_values, codes), nan_to_null=True))
-        tables = []
-        if (users := self._learn_users(shard, test.users.find)) is not None and test.user_codes is not None:
-            rows, tables = rows.with_columns(pl.Series(USER_CODE, test.user_codes[span])), [users]
-        predicted = self._plan(rows.lazy(), tables).select("prediction", "cold").collect()
+            columns[OF_ITEM] = taken(self._item_values, codes)
+        if (table := self._learn_users(shard, test.users.find)) is not None and test.user_codes is not None:
+            users, codes = pl.LazyFrame({USER_CODE: np.arange(test.users.size, dtype=np.int32)}), test.user_codes[span]
+            if "item" not in columns:
+                values, cold = self._collected(self._plan(users, [table]))
+                return taken(values, codes), taken(cold, codes)
+            columns[OF_USER] = taken(_left_joined(users, table).collect()[OF_USER].to_numpy(), codes)
+        return self._collected(self._plan(pl.LazyFrame(columns, nan_to_null=True), []))
+
+    @staticmethod
+    def _collected(plan: pl.LazyFrame) -> tuple[Array, Array]:
+        predicted = plan.select("prediction", "cold").collect()
         return predicted["prediction"].to_numpy(), predicted["cold"].to_numpy()
 
     @property
@@ -130,9 +144,7 @@ class Baseline:
     def _plan(self, test: pl.LazyFrame, tables: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
         """Left-join tables of keys and a learnt value to the test rows, and predict from those values."""
         assert self._spread is not None
-        for table in tables:
-            *keys, _ = table.collect_schema()
-            test = test.join(table, on=keys, how="left", maintain_order="left").drop(keys)
+        test = reduce(_left_joined, tables, test)
         learnt = [column for column in test.collect_schema() if column in (OF_USER, OF_ITEM)]
         cold = pl.any_horizontal(pl.col(learnt).is_null()) if learnt else pl.lit(False)
         return test.with_columns(prediction=self._prediction(self._spread), cold=cold).drop(learnt)
@@ -153,3 +165,9 @@ class Baseline:
 
     def _prediction(self, spread: Spread) -> pl.Expr:
         raise NotImplementedError
+
+
+def _left_joined(rows: pl.LazyFrame, table: pl.LazyFrame) -> pl.LazyFrame:
+    """Attach a table's last column by the keys before it."""
+    *keys, _ = table.collect_schema()
+    return rows.join(table, on=keys, how="left", maintain_order="left").drop(keys)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable, Collection
-from dataclasses import MISSING, fields
-from typing import Annotated, Any, get_origin
+from dataclasses import MISSING, Field, fields
+from typing import Any, get_args, get_origin
 
-import typer
+import click
 
 import fasteval
 from fasteval import settings
@@ -16,73 +16,69 @@ from fasteval.cli.printing import printed, status_of
 from fasteval.settings import Option, flag_of, options_of
 from fasteval.text import plural
 
-app = typer.Typer(
-    help="Score rating predictions fast, with every row accounted for. Try: fasteval demo",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # Rich help takes twice as long to appear.
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
 
-_VIEWS = {
-    "json": Option(bool, None, "Print one JSON document."),
-    "markdown": Option(bool, None, "Print Markdown, as for a pull request."),
-}
+@click.group(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(fasteval.__version__, message="fasteval %(version)s", help="Show the version.")
+def app() -> None:
+    """Score rating predictions fast, with every row accounted for. Try: fasteval demo"""
 
 
 def _command(kind: type, without: Collection[str] = ()) -> Callable[[Callable[..., Any]], None]:
     """Register a function as the command that takes these settings. It gets those that were given, as keywords."""
-    options = {name: how for name, how in options_of(kind).items() if name not in without}
+    declared = [entry for entry in fields(kind) if entry.name not in without]
     # Help lists a command's own options before those that every command has.
-    options = dict(sorted(options.items(), key=lambda entry: entry[0] in options_of(settings.Job)))
-    options |= _VIEWS if issubclass(kind, settings.Job) else {}
-    declared = {entry.name: entry for entry in fields(kind)}
-    # Typer would keep only the last of two values, so it gathers them all.
-    single = [
-        name
-        for name, how in options.items()
-        if name in declared and declared[name].kw_only and how.kind is not bool and get_origin(how.kind) is not list
-    ]
-    parameters = []
-    for name, how in options.items():
-        default = ... if name in declared and declared[name].default is MISSING else None
-        if name in declared and not declared[name].kw_only:
-            described = typer.Argument(default, metavar=how.metavar, help=how.help, show_default=False)
-        else:
-            described = typer.Option(
-                default, flag_of(name, how), metavar=how.metavar, help=how.help, show_default=False
-            )
-        annotation = (list[how.kind] if name in single else how.kind) | None  # type: ignore[name-defined]
-        parameters.append(
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=described)
-        )
+    common = options_of(settings.Job)
+    declared.sort(key=lambda entry: entry.name in common)
+    options = options_of(kind)
+    parameters = [_parameter(entry, options[entry.name]) for entry in declared]
+    if issubclass(kind, settings.Job):
+        parameters.append(click.Option(["--json"], is_flag=True, help="Print one JSON document."))
+        parameters.append(click.Option(["--markdown"], is_flag=True, help="Print Markdown, as for a pull request."))
+    arguments = [options[entry.name] for entry in declared if not entry.kw_only]
 
     def register(job: Callable[..., Any]) -> None:
-        def run(values: dict[str, Any]) -> int:
-            given = _given(values, {name: options[name] for name in single})
-            as_json, as_markdown = given.pop("json", False), given.pop("markdown", False)
-            return printed(lambda: job(**given), as_json, as_markdown)
+        def run(json: bool = False, markdown: bool = False, **values: Any) -> int:
+            given = _given(values, options)
+            return printed(lambda: job(**given), json, markdown)
 
         def command(**values: Any) -> None:
-            # Typer would turn some exceptions into status 1, so none may reach it.
-            raise typer.Exit(status_of(lambda: run(values)))
+            # Click would turn some exceptions into status 1, so none may reach it.
+            raise click.exceptions.Exit(status_of(lambda: run(**values)))
 
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(job.__name__, help=job.__doc__)(command)
+        text = "\n\n".join([inspect.getdoc(job) or "", *(f"{how.metavar}: {how.help}" for how in arguments)])
+        app.add_command(click.Command(job.__name__, callback=command, params=parameters, help=text))
 
     return register
 
 
-def _given(values: dict[str, Any], single: dict[str, Option]) -> dict[str, Any]:
-    """Turn what Typer parsed into the library's keywords. Those that were not given keep the library's defaults."""
-    given = {name: value for name, value in values.items() if value is not None and value != []}
-    for name in single.keys() & given.keys():
-        if len(given[name]) > 1:
-            flag = flag_of(name, single[name])
-            raise fasteval.UsageError(f"{flag} takes one value, but was given {len(given[name])} times.")
-        given[name] = given[name][0]
+def _parameter(entry: Field[Any], how: Option) -> click.Parameter:
+    is_required = entry.default is MISSING
+    if not entry.kw_only:
+        return click.Argument([entry.name], required=is_required, nargs=-1 if _is_repeated(how) else 1)
+    names = [flag_of(entry.name, how), entry.name]
+    if how.kind is bool:
+        return click.Option(names, is_flag=True, help=how.help)
+    # Click would keep only the last of two values, so every option gathers them all.
+    kind = get_args(how.kind)[0] if _is_repeated(how) else how.kind
+    return click.Option(names, type=kind, multiple=True, required=is_required, metavar=how.metavar, help=how.help)
+
+
+def _is_repeated(how: Option) -> bool:
+    return get_origin(how.kind) is list
+
+
+def _given(values: dict[str, Any], options: dict[str, Option]) -> dict[str, Any]:
+    """Turn what Click parsed into the library's keywords. Those that were not given keep the library's defaults."""
+    given = {name: value for name, value in values.items() if value not in (None, ())}
+    for name, value in given.items():
+        if _is_repeated(options[name]):
+            given[name] = list(value)
+        elif isinstance(value, tuple) and len(value) > 1:
+            raise fasteval.UsageError(
+                f"{flag_of(name, options[name])} takes one value, but was given {len(value)} times."
+            )
+        elif isinstance(value, tuple):
+            given[name] = value[0]
     if given.get("test_size", 0) > 1 and given["test_size"].is_integer():
         given["test_size"] = int(given["test_size"])
     return given
@@ -106,19 +102,6 @@ def _is_named(file: str) -> bool:
     name, equals, _ = file.partition("=")
     # Path.exists would raise on a name that is too long.
     return bool(name and equals) and "/" not in name and not os.path.exists(file)  # noqa: PTH110
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        typer.echo(f"fasteval {fasteval.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
-) -> None:
-    pass
 
 
 @_command(settings.Evaluate, without=["ratings", "test", "items", "memory", "temp_dir", *options_of(settings.Reading)])
@@ -167,4 +150,4 @@ def split(**options: Any) -> Any:
 def generate(out: str, rows: int, **options: Any) -> None:
     """Write a seeded synthetic dump."""
     fasteval.generate(out, rows=rows, **options)
-    typer.echo(f"Wrote {plural(rows, 'rating')} to {out}.", err=True)
+    click.echo(f"Wrote {plural(rows, 'rating')} to {out}.", err=True)

@@ -16,7 +16,7 @@ LEAST_BUDGET = 500_000_000
 _FIXED_BYTES = 250_000_000  # The interpreter and the libraries.
 _POLARS_THREAD_BYTES = 3_000_000
 _TRIFLE_BYTES = 4_000_000  # Nothing this small is worth refusing.
-_BATCH_BYTES = 8 << 20
+_BATCH_BYTES = 16 << 20
 # A batch is there as text, as a frame and as arrays, in each of two queues, and allocators hold on to some of it.
 _BATCH_COPIES = 8
 
@@ -44,7 +44,7 @@ class Budget:
     @property
     def workers(self) -> int:
         """One more than the cores hides the moments when a worker waits for the GIL or for Polars."""
-        return max(2, min(self.cores + 1, self.work_bytes // (_BATCH_COPIES * _BATCH_BYTES // 2)))
+        return max(2, min(self.cores + 1, self.work_bytes // (_BATCH_COPIES * _BATCH_BYTES // 4)))
 
     @property
     def batch_bytes(self) -> int:

@@ -108,14 +108,11 @@ class Groups:
     def sizes(self) -> Array:
         return np.diff(self.starts)
 
-    def sort(self, values: Array, target: Array | None = None) -> Array:
-        if self.places is None and target is None:
-            return values
-        target = np.empty_like(values) if target is None else target
+    def sort(self, values: Array) -> Array:
         if self.places is None:
-            target[:] = values
-        else:
-            grouping.put(as_bits(values), self.places, as_bits(target))
+            return values
+        target = np.empty_like(values)
+        grouping.put(as_bits(values), self.places, as_bits(target))
         return target
 
     def sort_rows(self, rows: Rows) -> Rows:

@@ -101,7 +101,7 @@ class LocalEngine(ExitStack):
     def _numbered(self, contents: Iterable[Any]) -> Iterator[Batch]:
         first_row = 0
         for content in contents:
-            yield Batch(self.store.keep, BUCKETS, content, first_row)
+            yield Batch(BUCKETS, content, first_row)
             first_row += content.height if isinstance(content, pl.DataFrame) else content.count
 
 
@@ -121,7 +121,7 @@ class LocalShards(Shards):
 
     def _shard(self, number: int) -> Shard:
         progress.announce(f"Working on shard {number + 1:,} of {self.count:,}")
-        return _LocalShard(self.engine.store.keep, BUCKETS, _ShardTables(self, number), self, number)
+        return _LocalShard(BUCKETS, _ShardTables(self, number), self, number)
 
 
 class _ShardTables(dict[str, Rows]):
@@ -146,8 +146,8 @@ class _LocalShard(Shard):
         key = self.number, name
         if key in self.shards.stored:
             return {table: runs.read([run]) for table, run in self.shards.stored[key].items()}
-        tables = compute()
-        self.shards.stored[key] = {table: self.store(rows, None) for table, rows in tables.items()}
+        tables, store = compute(), self.shards.engine.store
+        self.shards.stored[key] = {table: store.keep([Run.of(rows, None)]) for table, rows in tables.items()}
         return tables
 
     def shared(self, table: str, make: Callable[[Rows], Held]) -> Held:

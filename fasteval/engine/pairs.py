@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +13,6 @@ from fasteval.kernels.pairs import find_firsts, locate
 from fasteval.kernels.top import pick_top
 
 _ODD_NUMBERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64).view(np.int64)
-
-
-class Located(NamedTuple):
-    """Another table's rows in our order of users, and for each the first of our sorted rows that has its pair."""
-
-    groups: Groups
-    at: Array  # Our number of rows stands for none.
 
 
 class Pairs:
@@ -36,9 +28,14 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.firsts)
 
-    def locate(self, users: Ids, items: Ids) -> Located:
+    def sorted_like(self, users: Ids, items: Ids) -> tuple[Groups, Ids]:
+        """Sort other rows into our order of users, with unknown users last, and give their items in that order."""
         groups = Groups.of(self.users.find(users), self.users.size + 1)
-        return Located(groups, self.locate_sorted(groups.starts, self.items.find(items.map(groups.sort)), self.items))
+        return groups, items.map(groups.sort)
+
+    def locate(self, groups: Groups, items: Ids) -> Array:
+        """For each row from `sorted_like`, find the first of our rows with its pair. `len(self)` stands for none."""
+        return self.locate_sorted(groups.starts, self.items.find(items), self.items)
 
     def locate_sorted(self, starts: Array, item_codes: Array, items: Dictionary) -> Array:
         """Locate rows whose users and items have our codes, or further ones from the dictionary `items`."""
@@ -46,10 +43,10 @@ class Pairs:
         locate(self.groups.starts, self.item_codes, starts, item_codes, _marks(items), at)
         return at
 
-    def are_among(self, at: Array) -> Array:
-        """Tell for each of our sorted rows whether one of the located rows has its pair."""
+    def are_among(self, rows: Rows) -> Array:
+        """Tell for each of our sorted rows whether one of these rows has its pair."""
         is_found = np.zeros(len(self) + 1, np.bool_)
-        is_found[at] = True
+        is_found[self.locate(*self.sorted_like(Ids.of(rows, "user"), Ids.of(rows, "item")))] = True
         return is_found[self.firsts] if self.repeats else is_found[:-1]
 
 

@@ -47,9 +47,9 @@ class Ids(NamedTuple):
         return self.map(lambda values: taken(values, places))
 
     def equals(self, other: Ids) -> bool:
-        if self.checks is None or other.checks is None:
-            return self.checks is other.checks and np.array_equal(self.keys, other.keys)
-        return np.array_equal(self.keys, other.keys) and np.array_equal(self.checks, other.checks)
+        if (self.checks is None) != (other.checks is None) or not np.array_equal(self.keys[:64], other.keys[:64]):
+            return False
+        return all(np.array_equal(ours, theirs) for ours, theirs in zip(self, other, strict=True) if ours is not None)
 
     def runs(self) -> Array:
         """Find where each run of one id starts, and then the end."""
@@ -101,7 +101,11 @@ def take(rows: Rows, places: Array) -> Rows:
 
 
 def where(rows: Rows, mask: NDArray[np.bool_]) -> Rows:
-    return rows if mask.all() else take(rows, np.flatnonzero(mask))
+    if (count := np.count_nonzero(mask)) == len(mask):
+        return rows
+    places = np.empty(count, np.uint32)
+    grouping.find_marked(mask.view(np.uint8), places)
+    return take(rows, places)
 
 
 def beside(rows: Rows, more: Rows, without: Sequence[str] = ()) -> Rows:

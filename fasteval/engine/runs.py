@@ -39,21 +39,15 @@ class Run:
     columns: dict[str, Any]  # arrays, or anything else that gives one when it is sliced
     forms: dict[str, Form]
     starts: Array  # of the groups, and then the end
-    is_loose: bool = False  # whether it found no room in memory, and waits to be spilled
+    is_batch: bool = False  # whether it is one batch in order, to be given back as such
 
     @classmethod
-    def of(cls, rows: Rows, groups: Groups | None, allocate: Callable[[int], Array | None]) -> Run:
-        """Copy the rows into memory from `allocate`, or into loose memory where that gives none."""
-        groups = groups or Groups(np.array([0, row_count(rows)]), None)
+    def of(cls, rows: Rows, groups: Groups | None) -> Run:
+        """Narrow the rows and sort them into their groups. Without groups, they are all one."""
+        is_batch, groups = groups is None, groups or Groups(np.array([0, row_count(rows)], np.uint32), None)
         narrowed = {column: _narrowed(values) for column, values in rows.items()}
-        sizes = [-(-values.nbytes // _ALIGNMENT) * _ALIGNMENT for values, _ in narrowed.values()]
-        granted = allocate(sum(sizes))
-        memory = np.empty(sum(sizes), np.uint8) if granted is None else granted
-        columns = {}
-        for (column, (values, _)), size in zip(narrowed.items(), sizes, strict=True):
-            columns[column] = groups.sort(values, memory[: values.nbytes].view(values.dtype))
-            memory = memory[size:]
-        return cls(columns, {column: form for column, (_, form) in narrowed.items()}, groups.starts, granted is None)
+        columns = {column: groups.sort(values) for column, (values, _) in narrowed.items()}
+        return cls(columns, {column: form for column, (_, form) in narrowed.items()}, groups.starts, is_batch)
 
     @property
     def nbytes(self) -> int:
@@ -106,15 +100,23 @@ def _widened(small: Array, form: Form) -> Array:
     return values
 
 
-def merged(runs: Sequence[Run]) -> Run:
-    """Make one run of several that are stored alike. Within a group, rows keep their order."""
+def merged(runs: Sequence[Run], allocate: Callable[[int], Array | None]) -> tuple[Run, bool]:
+    """Make one run of several that are stored alike, and tell whether `allocate` had the memory for it.
+
+    Within a group, rows keep their order.
+    """
     starts = np.array([run.starts for run in runs]).sum(axis=0).astype(np.uint32)
-    columns = {}
-    for column, sample in runs[0].columns.items():
-        columns[column], cursors = np.empty(starts[-1], sample.dtype), starts[:-1].copy()
+    sizes = [int(starts[-1]) * values.itemsize for values in runs[0].columns.values()]
+    padded = [-(-size // _ALIGNMENT) * _ALIGNMENT for size in sizes]
+    granted = allocate(sum(padded))
+    if granted is None and len(runs) == 1:
+        return runs[0], False
+    memory, columns = np.empty(sum(padded), np.uint8) if granted is None else granted, {}
+    for (column, sample), size, room in zip(runs[0].columns.items(), sizes, padded, strict=True):
+        columns[column], cursors, memory = memory[:size].view(sample.dtype), starts[:-1].copy(), memory[room:]
         for run in runs:
             append_groups(as_bits(run.columns[column]), run.starts, cursors, as_bits(columns[column]))
-    return replace(runs[0], columns=columns, starts=starts)
+    return replace(runs[0], columns=columns, starts=starts), granted is not None
 
 
 def frame_as_rows(frame: pl.DataFrame) -> Rows:

@@ -17,8 +17,6 @@ import polars as pl
 
 from fasteval.engine import runs
 from fasteval.engine.budget import Budget
-from fasteval.engine.groups import Groups
-from fasteval.engine.rows import Rows
 from fasteval.engine.runs import Run
 from fasteval.engine.steps import Batch, Outcome, Shard, Shards, Step
 from fasteval.engine.summary import merge
@@ -128,17 +126,13 @@ def _mapped(frame: Any, function: Callable[[Iterator[Any]], Iterator[Piece]]) ->
     return frame.mapInArrow(task, _PIECES)
 
 
-def _keep(rows: Rows, groups: Groups | None) -> Run:
-    return Run.of(rows, groups, lambda _: None)
-
-
 def _work(
     make_step: Callable[[], Step[Batch]], shards: int, contents: Iterable[Any], findings: list[Any]
 ) -> Iterator[Piece]:
     step, empties = None, {}
     for content in contents:
         step = step or make_step()
-        step.add(batch := Batch(_keep, shards, content))
+        step.add(batch := Batch(shards, content))
         for table, run in batch.kept:
             empties[table] = run.emptied()
             parts = map(run.part, range(len(run.starts) - 1))
@@ -183,5 +177,5 @@ def _work_on_shards(
         for index, _, data in of_shard:
             held[names[int(index.as_py())]].append(pickle.loads(data.as_py()))
         step = step or make_step()
-        step.add(Shard(_keep, 1, {name: runs.read(found) for name, found in held.items()}))
+        step.add(Shard(1, {name: runs.read(found) for name, found in held.items()}))
     yield _TOTAL, 0, pickle.dumps((step and step.total(), {}, []))

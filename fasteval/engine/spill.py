@@ -70,7 +70,7 @@ class Spill:
                 for column, values in run.columns.items():
                     columns[column] = _Column(spilled, file.tell(), values.dtype, values.nbytes)
                     file.write(values.data)
-        return replace(run, columns=columns, is_loose=False)
+        return replace(run, columns=columns)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -32,13 +32,12 @@ Table = Any
 class Part:
     """A batch or a shard. `kept` lists the runs that a step kept from it, each with its table's name."""
 
-    store: Callable[[Rows, Groups | None], Run]
     buckets: int
     kept: list[tuple[str, Run]] = field(default_factory=list, init=False)
 
     def keep(self, table: str, rows: Rows, groups: Groups | None = None) -> None:
         """Keep rows in order, for a later pass over batches, or in these groups."""
-        self.kept.append((table, self.store(rows, groups)))
+        self.kept.append((table, Run.of(rows, groups)))
 
     def keep_frame(self, table: str, frame: pl.DataFrame) -> None:
         self.keep(table, frame_as_rows(frame))
@@ -68,7 +67,7 @@ class Batch(Part):
 
 @dataclass
 class Shard(Part):
-    """The rows of some users, from every table. Within a table they are in the input's order."""
+    """The rows of some users, from every table. Each user's rows are in the input's order."""
 
     tables: Mapping[str, Rows]
 

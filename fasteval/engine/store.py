@@ -8,18 +8,18 @@ import weakref
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 
-from fasteval.engine.groups import Groups
-from fasteval.engine.rows import Array, Rows
+from fasteval.engine.rows import Array
 from fasteval.engine.runs import Run, merged
 from fasteval.engine.spill import Spill
 from fasteval.kernels.threads import Pool
 
 # NumPy asks for huge pages for large arrays. Touching those cost a tenth of what small pages did.
 _SLAB_BYTES = 64 << 20
-_SPILL_BYTES = 32 << 20
+_MERGE_BYTES = 24 << 20
 
 
 class Store(ExitStack):
@@ -35,13 +35,10 @@ class Store(ExitStack):
     def has_spilled(self) -> bool:
         return self._spill.is_used
 
-    def keep(self, rows: Rows, groups: Groups | None = None) -> Run:
-        """Keep some rows. Grouped rows that find no room come back loose, for a `TableBuilder` to spill in bulk."""
-        run = Run.of(rows, groups, self._allocate)
-        return self._spill.write(run) if run.is_loose and groups is None else run
-
-    def spill(self, runs: Sequence[Run]) -> Run:
-        return self._spill.write(merged(runs))
+    def keep(self, runs: Sequence[Run]) -> Run:
+        """Keep runs that are stored alike, as one."""
+        run, is_held = merged(runs, self._allocate)
+        return run if is_held else self._spill.write(run)
 
     def _allocate(self, size: int) -> Array | None:
         """Cut memory from a slab. A slab is freed with the last of its runs, which makes room again."""
@@ -57,38 +54,29 @@ class Store(ExitStack):
 
 
 class TableBuilder:
-    """Takes a table's runs in order. Loose ones are merged before they are spilled, so that reads are few and long."""
+    """Takes a table's runs in order. Those in groups are merged, so that a shard is read in few and long pieces."""
 
     def __init__(self, store: Store, pool: Pool) -> None:
         self._store, self._pool = store, pool
-        self._spill_bytes = min(_SPILL_BYTES, store.room // 16)
-        self._runs: list[Run] = []
-        self._loose: list[Run] = []
-        self._writing: Future[Run] | None = None
+        self._merge_bytes = min(_MERGE_BYTES, store.room // (8 * pool.workers))
+        self._waiting: list[Run] = []
+        self._kept: list[Future[Run]] = []
 
     def add(self, run: Run) -> None:
-        if self._loose and not (run.is_loose and run.forms == self._loose[0].forms):
-            self._write()
-        if not run.is_loose:
-            self._wait()
-            self._runs.append(run)
-            return
-        self._loose.append(run)
-        if sum(loose.nbytes for loose in self._loose) >= self._spill_bytes:
-            self._write()
+        if self._waiting and run.forms != self._waiting[0].forms:
+            self._keep_waiting()
+        self._waiting.append(run)
+        if run.is_batch or sum(waiting.nbytes for waiting in self._waiting) >= self._merge_bytes:
+            self._keep_waiting()
 
     def finish(self) -> list[Run]:
-        if self._loose:
-            self._write()
-        self._wait()
-        return self._runs
+        if self._waiting:
+            self._keep_waiting()
+        return [future.result() for future in self._kept]
 
-    def _write(self) -> None:
-        self._wait()
-        runs, self._loose = self._loose, []
-        self._writing = self._pool.submit(lambda: self._store.spill(runs))
-
-    def _wait(self) -> None:
-        if self._writing is not None:
-            self._runs.append(self._writing.result())
-            self._writing = None
+    def _keep_waiting(self) -> None:
+        # The pool works in order, so these tasks cannot pile up behind the batches that feed them.
+        self._kept.append(self._pool.submit(partial(self._store.keep, self._waiting)))
+        self._waiting = []
+        if len(self._kept) > self._pool.workers:
+            self._kept[-self._pool.workers - 1].result()  # A full disk stops the run at once.

@@ -19,13 +19,16 @@ def number(
     `known` holds each code's key and check. Small integers find their code plus one in `direct`, and other ids in the
     hash table `slots`. Unless it `adds`, a new id gets the code `size`.
     """
-    mask = np.uint64(len(slots) - 1)
+    mask, last_key, last_check = np.uint64(len(slots) - 1), np.int64(0), 0
     for row in range(np.uint64(len(keys))):
         key, check = np.int64(keys[row]), 0 if checks is None else checks[row]
         is_small = np.uint64(key) < np.uint64(len(direct)) and check == 0
         if is_small:
             slot = np.uint64(key)
             found = direct[slot]
+        elif row and key == last_key and check == last_check:
+            codes[row] = codes[row - np.uint64(1)]
+            continue
         else:
             slot = home_slot(key, bits)
             found = slots[slot]
@@ -44,6 +47,7 @@ def number(
                 else:
                     slots[slot] = size
         codes[row] = found - 1
+        last_key, last_check = key, check
     return len(keys), size
 
 

@@ -164,10 +164,7 @@ class ListScoring:
         truth, pairs, lengths = lists.truth, lists.pairs, lists.lengths
         rated, already_rated, ordered, contradicted = lists.count_where(lists.at < len(truth.pairs)), 0, 1, 0
         if self.has_training:
-            trained = shard[TRAINING_ROWS]
-            already_rated = lists.count_where(
-                pairs.are_among(pairs.locate(Ids.of(trained, "user"), Ids.of(trained, "item")).at)
-            )
+            already_rated = lists.count_where(pairs.are_among(shard[TRAINING_ROWS]))
         if "rank" in rows:
             starts = lists.starts[:-1][lengths > 0]
             ordered = int(np.count_nonzero(np.minimum.reduceat(scores, starts) < np.maximum.reduceat(scores, starts)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from fasteval.engine.groups import Groups
 from fasteval.engine.pairs import Indexed, combined
-from fasteval.engine.rows import Array, Ids, Rows, as_bits, row_count, taken
+from fasteval.engine.rows import Array, Ids, Rows, as_bits, taken
 from fasteval.kernels.grouping import put
 from fasteval.kernels.pairs import count_offers
 
@@ -26,25 +26,21 @@ class Match:
 
     def __init__(self, truth: Indexed, offered: Rows, on: tuple[str, ...]) -> None:
         self._pairs = pairs = truth.pairs(on)
-        users, items = Ids.of(offered, "user"), combined(offered, on)
+        self._groups, items = pairs.sorted_like(Ids.of(offered, "user"), combined(offered, on))
         self.found, self.extra, self.duplicate, self._has_repeats = truth.count, 0, 0, False
         # Rows that arrive in the truth's order need no probe, unless a repeated pair could be given two values.
-        self._is_in_order = (
-            row_count(offered) == truth.count
-            and not pairs.repeats
-            and users.equals(Ids.of(truth.rows, "user"))
-            and items.equals(combined(truth.rows, on))
-        )
+        is_same_users = np.array_equal(self._groups.starts[:-1], pairs.groups.starts)
+        self._is_in_order = is_same_users and not pairs.repeats and items.equals(pairs.item_ids)
         if not self._is_in_order:
-            self._groups, self._at = pairs.locate(users, items)
+            self._at = pairs.locate(self._groups, items)
             counts = np.zeros((truth.count + 1, 2), np.int32)
             self.found, self.extra, self.duplicate, self._has_repeats = count_offers(pairs.firsts, self._at, counts)
 
     def values(self, offered: Array) -> tuple[Array, Conflict | None]:
         """Give an offered column in the order of the truth's rows, with NaN where nothing was offered."""
-        if self._is_in_order:
-            return offered, None
         pairs, offered = self._pairs, self._groups.sort(offered)
+        if self._is_in_order:
+            return pairs.groups.restore(offered), None
         values = np.empty(len(pairs) + 1) if self.found == len(pairs) else np.full(len(pairs) + 1, np.nan)
         put(as_bits(offered), as_bits(self._at), as_bits(values))
         conflict = self._conflict(offered, taken(values, self._at)) if self._has_repeats else None

@@ -6,7 +6,7 @@ from functools import partial
 
 from fasteval.engine.needs import Needs
 from fasteval.engine.pairs import Indexed
-from fasteval.engine.rows import Ids, row_count, sliced
+from fasteval.engine.rows import row_count, sliced
 from fasteval.engine.steps import Shard
 from fasteval.engine.summary import Extent
 from fasteval.report.document import Leakage
@@ -32,8 +32,7 @@ def _pairs_and_times(split: Split, has_times: bool, shard: Shard) -> tuple[int, 
         tested = test.indexed if len(split.folds) == 1 else Indexed(sliced(test.rows, span))
         if not tested.count:
             continue
-        trained, pairs = training_rows(shard, split, fold), tested.pairs()
-        count += int(pairs.are_among(pairs.locate(Ids.of(trained, "user"), Ids.of(trained, "item")).at).sum())
+        count += int(tested.pairs().are_among(training_rows(shard, split, fold)).sum())
         if has_times:
             times[index] = Extent(int(tested.rows["timestamp"].min()), int(tested.rows["timestamp"].max()))
     return count, times
