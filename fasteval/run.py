@@ -88,14 +88,18 @@ class Run(ExitStack):
             from fasteval.engine.spark import SparkEngine
 
             return self.enter_context(SparkEngine(self.budget, self.inputs.values()))
-        engine = self.enter_context(LocalEngine(self.budget, self._settings.temp_dir))
+        engine = self.enter_context(LocalEngine(self.budget, self._size_hint, self._settings.temp_dir))
         engine.pool.submit(jit.warm_up)  # The first batches are read while numba is importing.
         return engine
 
     @cached_property
     def loader(self) -> Loader:
+        return Loader(self.engine, self._size_hint)
+
+    @property
+    def _size_hint(self) -> int | None:
         hints = [given.size_hint for given in self.inputs.values()]
-        return Loader(self.engine, None if None in hints else sum(filter(None, hints)))
+        return None if None in hints else sum(filter(None, hints))
 
     def document(self, *findings: Findings) -> Document:
         inputs, notes = self.inputs.values(), self.notes

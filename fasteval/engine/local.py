@@ -8,7 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,9 @@ from fasteval.engine.summary import merge
 from fasteval.io.read import Input
 from fasteval.kernels.threads import Pool
 
-BUCKETS = 4096
+# Rows are kept in buckets of users, of which neighbours make up a shard. Sorting into few buckets is twice as fast.
+_FEWEST_BUCKETS, _MOST_BUCKETS = 256, 4096
+_CAUTIOUS_ROW_BYTES = 800  # Several times a row's real size, since the number of rows may be a guess.
 SHARD_ROWS = 1 << 20  # Few enough to work on in cache, and enough to hide Python's share.
 _FRAME_ROWS = 1 << 19
 # However small the budget, smaller shards save no memory worth having, and each costs milliseconds.
@@ -39,9 +41,13 @@ class LocalTable:
     # What steps built from each shard of a table that outlives the run.
     shared: dict[Any, Any] | None = None
 
-    @cached_property
-    def bucket_rows(self) -> Array:
-        return np.diff(sum(run.starts.astype(np.int64) for run in self.runs))
+    @property
+    def buckets(self) -> int:
+        return len(self.runs[0].starts) - 1
+
+    def bucket_rows(self, count: int) -> Array:
+        """Count the rows in each of this many equal spans of buckets."""
+        return np.diff(sum(run.starts[:: self.buckets // count].astype(np.int64) for run in self.runs))
 
     @property
     def row_bytes(self) -> int:
@@ -50,9 +56,13 @@ class LocalTable:
 
 
 class LocalEngine(ExitStack):
-    def __init__(self, budget: Budget, temp_dir: str | os.PathLike[str] | None = None) -> None:
+    def __init__(self, budget: Budget, rows: int | None, temp_dir: str | os.PathLike[str] | None = None) -> None:
+        """`rows` is the rough size of all inputs together, if it is known."""
         super().__init__()
-        self.budget = budget
+        self.budget, self._buckets = budget, _MOST_BUCKETS
+        if rows is not None:
+            wanted = max(rows // SHARD_ROWS, rows * _CAUTIOUS_ROW_BYTES * budget.workers // max(budget.work_bytes, 1))
+            self._buckets = min(max(1 << wanted.bit_length(), _FEWEST_BUCKETS), _MOST_BUCKETS)
         self.store = self.enter_context(Store(budget.kept_bytes, temp_dir))
         self.pool = self.enter_context(Pool(budget.workers))
 
@@ -71,16 +81,17 @@ class LocalEngine(ExitStack):
         return self.run(self._numbered(runs.read([waiting.popleft()]) for _ in range(len(waiting))), make_step)
 
     def shards(self, tables: Mapping[str, LocalTable], working_bytes: int) -> LocalShards:
-        rows = np.sum([table.bucket_rows for table in tables.values()], axis=0)
-        need = np.sum([table.bucket_rows * (table.row_bytes + working_bytes) for table in tables.values()], axis=0)
+        buckets = min(table.buckets for table in tables.values())
+        sizes = np.array([table.bucket_rows(buckets) for table in tables.values()])
+        rows, need = sizes.sum(axis=0), [table.row_bytes + working_bytes for table in tables.values()] @ sizes
         together = (
-            f"The {rows[need.argmax()]:,} rows that must be in memory together (one user's, or 1/{BUCKETS} of all)"
+            f"The {rows[need.argmax()]:,} rows that must be in memory together (one user's, or 1/{buckets} of all)"
         )
         self.budget.require(need.max(), together, percent=45)
         least = min(max(need.sum() / _MOST_TINY_SHARDS, _LEAST_SHARD_BYTES), 1 << 22)
         target = max(self.budget.work_bytes / self.pool.workers, least)
         count = max(int(need.sum() // target), int(rows.sum() - 1) // SHARD_ROWS)
-        return LocalShards(self, tables, min(1 << count.bit_length(), BUCKETS))
+        return LocalShards(self, tables, min(1 << count.bit_length(), buckets))
 
     def run(self, parts: Iterable[Part], make_step: Callable[[], Step[Any]]) -> Outcome:
         """Hand each part to a worker. This thread only files the runs that they keep, in order."""
@@ -101,7 +112,7 @@ class LocalEngine(ExitStack):
     def _numbered(self, contents: Iterable[Any]) -> Iterator[Batch]:
         first_row = 0
         for content in contents:
-            yield Batch(BUCKETS, content, first_row)
+            yield Batch(self._buckets, content, first_row)
             first_row += content.height if isinstance(content, pl.DataFrame) else content.count
 
 
@@ -115,23 +126,21 @@ class LocalShards(Shards):
     def run(self, make_step: Callable[[], Step[Shard]]) -> Outcome:
         return self.engine.run(map(self._shard, range(self.count)), make_step)
 
-    def span(self, number: int) -> tuple[int, int]:
-        width = BUCKETS // self.count
-        return number * width, (number + 1) * width
-
     def _shard(self, number: int) -> Shard:
         progress.announce(f"Working on shard {number + 1:,} of {self.count:,}")
-        return _LocalShard(BUCKETS, _ShardTables(self, number), self, number)
+        return _LocalShard(_FEWEST_BUCKETS, _ShardTables(self, number), self, number)
 
 
 class _ShardTables(dict[str, Rows]):
     """A shard's tables, each of which is read on the worker when it is first used."""
 
     def __init__(self, shards: LocalShards, number: int) -> None:
-        self._tables, self._span = shards.tables, shards.span(number)
+        self._tables, self._number, self._count = shards.tables, number, shards.count
 
     def __missing__(self, table: str) -> Rows:
-        return self.setdefault(table, runs.read(self._tables[table].runs, *self._span))
+        whole = self._tables[table]
+        width = whole.buckets // self._count
+        return self.setdefault(table, runs.read(whole.runs, self._number * width, (self._number + 1) * width))
 
     def __contains__(self, table: object) -> bool:
         return table in self._tables
@@ -151,7 +160,7 @@ class _LocalShard(Shard):
         return tables
 
     def shared(self, table: str, make: Callable[[Rows], Held]) -> Held:
-        held, key = self.shards.tables[table].shared, (make, self.shards.span(self.number))
+        held, key = self.shards.tables[table].shared, (make, self.number, self.shards.count)
         if held is None:
             return make(self[table])
         found: Held = held[key] if key in held else held.setdefault(key, make(self[table]))

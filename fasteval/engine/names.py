@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from fasteval.engine.groups import Dictionary
 from fasteval.engine.rows import Ids
 from fasteval.engine.steps import Batch, Engine, Step, Table, summing
 
@@ -24,12 +25,19 @@ class Names:
         found: list[pl.DataFrame] = [frame for table in self.tables for frame in self.engine.replay(table, step).total]
         return pl.concat(found or [choose(_SCHEMA.to_frame())])
 
+    def known(self, ids: Ids) -> pl.DataFrame:
+        """Give the names of those of the ids that are text ids of some input."""
+        (wanted := Dictionary()).encode(ids)
+
+        def choose(names: pl.DataFrame) -> pl.DataFrame:
+            return names.filter(wanted.find(Ids(names["id"].to_numpy(), names["id check"].to_numpy())) < wanted.size)
+
+        return self.scan(choose).unique()
+
     def of(self, ids: Ids) -> pl.Series:
         """Give the ids as text."""
         wanted = ids.frame("id")
         if ids.checks is None or not ids.checks.any():
             return wanted["id"].cast(pl.String)
-        keys = wanted["id"].implode()
-        known = self.scan(lambda names: names.filter(pl.col("id").is_in(keys))).unique()
-        named = wanted.join(known, on=wanted.columns, how="left", maintain_order="left")
+        named = wanted.join(self.known(ids), on=wanted.columns, how="left", maintain_order="left")
         return named["text"].fill_null(named["id"].cast(pl.String))

@@ -14,7 +14,7 @@ import polars as pl
 from fasteval.engine.groups import Groups
 from fasteval.engine.rows import Array, LazyRows, Rows, as_bits, row_count
 from fasteval.kernels.grouping import append_groups
-from fasteval.kernels.narrowing import narrow, widen
+from fasteval.kernels.narrowing import from_steps, narrow, to_steps, widen
 
 # For each type, the units and small types to try: half stars, whole ratings, seconds, row numbers and small ids.
 _NARROW_FORMS: dict[Any, tuple[tuple[float, type], ...]] = {
@@ -28,10 +28,11 @@ _FRAME = "frame"
 
 
 class Form(NamedTuple):
-    """How a column is stored. With a unit, its values are multiples of that."""
+    """How a column is stored. With a unit, it holds multiples of that. With a first value, it holds steps from it."""
 
     dtype: np.dtype[Any]
     unit: float | None = None
+    first: int | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Run:
     def of(cls, rows: Rows, groups: Groups | None) -> Run:
         """Narrow the rows and sort them into their groups. Without groups, they are all one."""
         is_batch, groups = groups is None, groups or Groups(np.array([0, row_count(rows)], np.uint32), None)
-        narrowed = {column: _narrowed(values) for column, values in rows.items()}
+        narrowed = {column: _narrowed(values, is_batch) for column, values in rows.items()}
         columns = {column: groups.sort(values) for column, (values, _) in narrowed.items()}
         return cls(columns, {column: form for column, (_, form) in narrowed.items()}, groups.starts, is_batch)
 
@@ -63,7 +64,12 @@ class Run:
         return replace(self, columns=columns, starts=np.array([0, stop - start]))
 
 
-def _narrowed(values: Array) -> tuple[Array, Form]:
+def _narrowed(values: Array, is_batch: bool) -> tuple[Array, Form]:
+    # Only a batch is always read from its start. The users of a sorted dump then take a byte each.
+    if is_batch and values.dtype == np.int32 and len(values):
+        steps = np.zeros(len(values), np.int8)
+        if to_steps(values[:_TRIAL_ROWS], steps) and to_steps(values, steps):
+            return steps, Form(values.dtype, first=int(values[0]))
     for unit, small_type in _NARROW_FORMS.get(values.dtype, ()):
         small: Array = np.empty(len(values), small_type)
         if narrow(values[:_TRIAL_ROWS], unit, small) and narrow(values, unit, small):
@@ -93,10 +99,13 @@ def _joined(parts: list[Array]) -> Array:
 
 
 def _widened(small: Array, form: Form) -> Array:
-    if form.unit is None:
+    if form.unit is None and form.first is None:
         return small
     values = np.empty(len(small), form.dtype)
-    widen(small, form.unit, values)
+    if form.first is not None:
+        from_steps(small, form.first, values)
+    elif form.unit is not None:
+        widen(small, form.unit, values)
     return values
 
 

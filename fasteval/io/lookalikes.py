@@ -9,13 +9,18 @@ from fasteval.io.table import shown
 
 # An exponent needs its sign, as R, Python and spreadsheets write it. Without one, hexadecimal ids would qualify.
 _SPELT_NUMBER = r"^[-+]?[0-9]+(\.[0-9]+)?([eE][-+][0-9]+)?$"
-_ODD = r"^[0+].|^-?[0-9]+[.eE][-+0-9]|[^\x00-\x7f]"
+_ODD = r"^[0+].|^-?[0-9]+(\.[0-9]|[eE][-+])|[^\x00-\x7f]"
+
+
+def unusual(ids: pl.Series) -> pl.Series:
+    """Pick the text ids that may have a plainer spelling."""
+    return ids.filter(ids.str.contains(_ODD))
 
 
 def respelt(ids: pl.Series) -> pl.DataFrame:
     """Give `text` and its `plain` spelling, for those text ids where the two differ."""
     text, plain = pl.col("text"), pl.col("plain")
-    odd = ids.alias("text").to_frame().lazy().filter(text.str.contains(_ODD)).unique()
+    odd = unusual(ids).to_frame("text").lazy().unique()
     odd = odd.with_columns(plain=text.str.normalize("NFKC").str.replace(r"^\+?0*(.)", "${1}"))
     number = plain.cast(pl.Float64, strict=False)
     is_spelt = text.str.contains(_SPELT_NUMBER) & text.str.contains("[.eE]") & number.is_not_null()

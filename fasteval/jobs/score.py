@@ -58,6 +58,9 @@ def score(settings: Score) -> Report:
         fitted = FittedModels(dataset, baselines, scale)
         audits, disputed, scores = dataset.shards.reduce(partial(_score, supply, fitted, scoring))
 
+        # Where every row found its match, the truth and the predictions cannot spell an id differently.
+        if settings.train is not None or run.titles.is_given or any(audit.missing for audit in audits.values()):
+            require_same_ids(dataset, run.titles.items)
         if disputed:
             raise InputError(
                 f"The stacked models differ in the true rating of {pair_names(disputed[0], dataset.names)[0]}."
@@ -99,7 +102,6 @@ def _load(run: Run, settings: Score, needs: Needs) -> tuple[Dataset, list[ModelF
         files.append(ModelFile(table, run.loader.unlabelled(run.inputs[table], SPELLING_NEEDS), name, is_chosen))
     train = None if settings.train is None else run.loader.labelled(run.inputs["train"], Given(TRAINING), needs)
     dataset = Dataset(run.engine, Given(TEST), needs, test, train, {file.table: file.loaded for file in files})
-    require_same_ids(dataset, run.titles.items)
     return dataset, files or [ModelFile(HELD, test)], (*on_roles[1:], *map(truth.columns.kept_column, on_columns))
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from fasteval.kernels.bits import prefetch
 from fasteval.kernels.hashing import home_slot
 from fasteval.kernels.jit import In, Out, kernel
 
 WAYS = 8  # The slots of one cache line.
+_AHEAD = 32
 
 
 @kernel
@@ -60,7 +62,8 @@ def find_unmet(checks: In, met: Out, rows: Out) -> int:
     count = 0
     lines = np.uint64(len(met) // WAYS - 1)
     for row in range(len(checks)):
-        check = checks[row]
+        check, later = checks[row], checks[min(row + _AHEAD, len(checks) - 1)]
+        prefetch(met, (np.uint64(later) >> np.uint64(8) & lines) * np.uint64(WAYS))
         line = (np.uint64(check) >> np.uint64(8) & lines) * np.uint64(WAYS)
         matches = used = 0
         for way in range(np.uint64(WAYS)):

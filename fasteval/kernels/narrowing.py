@@ -23,3 +23,21 @@ def narrow(values: In, unit: float, small: Out) -> bool:
 def widen(small: In, unit: float, values: Out) -> None:
     for row in range(np.uint64(len(small))):
         values[row] = np.float64(small[row]) * unit
+
+
+@kernel
+def to_steps(values: In, steps: Out) -> bool:
+    """Fill `steps` with the difference of each value from the one before, and tell whether they all fit."""
+    wrong = 0
+    for row in range(np.uint64(1), np.uint64(len(values))):
+        step = np.int64(values[row]) - np.int64(values[row - np.uint64(1)])
+        steps[row] = step
+        wrong |= steps[row] != step
+    return not wrong
+
+
+@kernel
+def from_steps(steps: In, first: int, values: Out) -> None:
+    for row in range(np.uint64(len(steps))):
+        first += steps[row]
+        values[row] = first

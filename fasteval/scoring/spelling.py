@@ -12,7 +12,7 @@ from fasteval.engine.groups import Dictionary
 from fasteval.engine.needs import Needs
 from fasteval.engine.rows import Array, Ids
 from fasteval.engine.steps import Shard
-from fasteval.io.lookalikes import require_same_spelling, respelt
+from fasteval.io.lookalikes import require_same_spelling, respelt, unusual
 from fasteval.splits.dataset import Dataset
 
 SPELLING_NEEDS = Needs.naming("user", "item") | Needs(training_rows=True)
@@ -24,8 +24,8 @@ def require_same_ids(dataset: Dataset, titled_items: pl.Series) -> None:
     """Compare the ids of every two inputs, and the items with those of the table of titles."""
     if len(dataset.inputs) < 2 and titled_items.is_empty():
         return
-    spellings = pl.concat([dataset.names.scan(lambda names: respelt(names["text"])), respelt(titled_items)]).unique()
-    spellings = _with_possible_twins(spellings, dataset, titled_items)
+    candidates = dataset.names.scan(lambda names: unusual(names["text"]).to_frame())["text"]
+    spellings = _with_possible_twins(respelt(pl.concat([candidates, titled_items])), dataset, titled_items)
     if spellings.is_empty():
         return
     spellings = spellings.bottom_k(_MOST_SPELLINGS, by=pl.col("plain").hash())
@@ -45,11 +45,10 @@ def _with_possible_twins(spellings: pl.DataFrame, dataset: Dataset, titled_items
     """Keep the spellings whose plain form is an integer, is shared, or is itself some input's id."""
     if spellings.is_empty():
         return spellings
-    plain = Ids.hashed(spellings["plain"]).frame("id")
-    keys = plain["id"].implode()
-    named = dataset.names.scan(lambda names: names.filter(pl.col("id").is_in(keys)))["text"]
+    plain = Ids.hashed(spellings["plain"])
+    named = dataset.names.known(plain)["text"]
     is_known = pl.col("plain").is_in(pl.concat([named, titled_items]).implode())
-    return spellings.filter(is_known | pl.col("plain").is_duplicated() | (plain["id check"] == 0))
+    return spellings.filter(is_known | pl.col("plain").is_duplicated() | pl.Series(plain.checks == 0))
 
 
 def _watched_ids(tables: list[str], watched: Dictionary, shard: Shard) -> Mapping[tuple[str, str], Array]:

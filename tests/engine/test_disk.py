@@ -39,8 +39,8 @@ def test_a_tiny_budget_gives_the_same_report_from_private_files(job, tmp_path, m
 
     monkeypatch.setattr(local.LocalShards, "run", watched)
     assert_same_report(JOBS[job](memory="30KB", temp_dir=tmp_path), JOBS[job]())
-    assert seen[-1][0] > 5
-    assert seen[-1][1] == {0}
+    assert seen[0][0] > 5
+    assert seen[0][1] == {0}
     assert list(tmp_path.iterdir()) == []
 
 
