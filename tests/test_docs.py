@@ -1,14 +1,25 @@
-"""Runs the manual's examples: each page's Python blocks and `fasteval` lines, in order, in an empty folder."""
+"""Runs the examples: each page's Python blocks and `fasteval` lines, in order, and the `>>>` lines of docstrings."""
 
+import doctest
+import importlib
 import re
 import shlex
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
+
+import fasteval as fe
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+MODULES_WITH_EXAMPLES = [
+    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for file in sorted(ROOT.glob("fasteval/**/*.py"))
+    if ">>> " in file.read_text("utf-8")
+]
 
 
 def examples(page):
@@ -31,6 +42,15 @@ def test_examples_run(page, cli, tmp_path, request):
         assert result.exit_code == 0, f"{code}\n{result.stderr}"
         if target:
             (tmp_path / target).write_text(result.stdout)
+
+
+@pytest.mark.parametrize("module", MODULES_WITH_EXAMPLES)
+def test_docstring_examples_hold(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    fe.generate("ratings.csv", rows=5000)
+    results = doctest.testmod(importlib.import_module(module), globs={"fe": fe, "pl": pl, "np": np}, verbose=False)
+    assert results.attempted
+    assert not results.failed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
