@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 import polars as pl
@@ -58,15 +60,31 @@ class Budget:
     def work_bytes(self) -> int:
         return self.room * 35 // 100
 
-    def require(self, size: float, what: str, percent: int = 25, remedy: str = "") -> None:
-        """Refuse what would outgrow its share. A budget that cannot be kept anyway only bounds each thing alone."""
-        if size <= (self.room * percent // 100 if self.can_be_kept else max(self.total, _TRIFLE_BYTES)):
-            return
-        needed = max(self.total - self.room + size * 100 / percent, LEAST_BUDGET) if self.can_be_kept else size
-        raise LimitError(
+    def holds(self, size: float, percent: int = 25, each_worker: float = 0) -> bool:
+        """Tell whether something fits its share. A budget that cannot be kept anyway only bounds each thing alone."""
+        if not self.can_be_kept:
+            return max(size, each_worker) <= max(self.total, _TRIFLE_BYTES)
+        return size + each_worker * self.workers <= self.room * percent // 100
+
+    def require(self, size: float, what: str, percent: int = 25, remedy: str = "", each_worker: float = 0) -> None:
+        if not self.holds(size, percent, each_worker):
+            raise self.refusal(size, what, percent, remedy, each_worker)
+
+    def refusal(
+        self, size: float, what: str, percent: int = 25, remedy: str = "", each_worker: float = 0
+    ) -> LimitError:
+        """Name a budget that is enough. A larger one may have more workers, so each size is tried in turn."""
+        larger = (replace(self, total=total) for total in _round_sizes() if total > self.total)
+        needed = next(budget.total for budget in larger if budget.holds(size, percent, each_worker))
+        return LimitError(
             f"{what} would not fit in --memory {size_text(self.total)}. "
-            f"It needs a budget of at least {size_text(int(needed * 1.01))}. Raise --memory{remedy}."
+            f"It needs a budget of {size_text(needed)}. Raise --memory{remedy}."
         )
+
+
+def _round_sizes() -> Iterator[int]:
+    """Yield every size of two digits and then zeros, in rising order."""
+    return (digits * 10**power for power in count() for digits in range(10, 100))
 
 
 def parse_size(memory: str | int) -> int:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import copy
-import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from fasteval.engine.budget import Budget
 from fasteval.engine.rows import Array, Ids, LazyRows, Rows, as_bits, row_count, taken
 from fasteval.kernels import grouping
 from fasteval.kernels.dictionary import number
@@ -31,10 +29,6 @@ class Dictionary:
         """The id of each code."""
         keys, checks = np.ascontiguousarray(self._known[: self.size].T)
         return Ids(keys, checks if checks.any() else None)
-
-    @property
-    def nbytes(self) -> int:
-        return self._direct.nbytes + self._slots.nbytes + self._known.nbytes
 
     def copy(self) -> Dictionary:
         return copy.deepcopy(self)
@@ -141,15 +135,11 @@ class Totals:
     def sums(self) -> Array:
         return self._sums[: self.dictionary.size]
 
-    def make_room(self, budget: Budget | None = None) -> None:
-        """Add a row of zeros for each id that is new to the dictionary. Every worker may hold such a table."""
+    def make_room(self) -> None:
+        """Add a row of zeros for each id that is new to the dictionary."""
         if self.dictionary.size <= len(self._sums):
             return
-        shape = (self.dictionary.size * 5 // 4, *self._sums.shape[1:])
-        if budget is not None:
-            size = (8 * math.prod(shape) + self.dictionary.nbytes) * (budget.workers + 1 if budget.can_be_kept else 1)
-            budget.require(size, f"The table of items, of which there are {self.dictionary.size:,} or more,")
-        grown = np.zeros(shape)
+        grown = np.zeros((self.dictionary.size * 5 // 4, *self._sums.shape[1:]))
         grown[: len(self._sums)] = self._sums
         self._sums = grown
 

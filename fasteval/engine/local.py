@@ -19,7 +19,7 @@ from fasteval.engine import runs
 from fasteval.engine.budget import Budget
 from fasteval.engine.rows import Array, Rows
 from fasteval.engine.runs import Run
-from fasteval.engine.steps import Batch, Held, Outcome, Part, Shard, Shards, Step
+from fasteval.engine.steps import Batch, Held, Outcome, Part, Shard, Shards, Step, StepsByThread
 from fasteval.engine.store import Store, TableBuilder
 from fasteval.engine.summary import merge
 from fasteval.io.read import Input
@@ -33,6 +33,7 @@ _FRAME_ROWS = 1 << 19
 # However small the budget, smaller shards save no memory worth having, and each costs milliseconds.
 _LEAST_SHARD_BYTES = 1 << 15
 _MOST_TINY_SHARDS = 16
+_SHARDS_PERCENT = 45  # of the budget's room, for all the shards in hand
 
 
 @dataclass
@@ -63,7 +64,7 @@ class LocalEngine(ExitStack):
         if rows is not None:
             wanted = max(rows // SHARD_ROWS, rows * _CAUTIOUS_ROW_BYTES * budget.workers // max(budget.work_bytes, 1))
             self._buckets = min(max(1 << wanted.bit_length(), _FEWEST_BUCKETS), _MOST_BUCKETS)
-        self.store = self.enter_context(Store(budget.kept_bytes, temp_dir))
+        self.store = self.enter_context(Store(budget.kept_bytes, budget.kept_bytes + budget.work_bytes, temp_dir))
         self.pool = self.enter_context(Pool(budget.workers))
 
     def read(self, source: Input | pl.DataFrame, make_step: Callable[[], Step[Batch]]) -> Outcome:
@@ -87,20 +88,26 @@ class LocalEngine(ExitStack):
         together = (
             f"The {rows[need.argmax()]:,} rows that must be in memory together (one user's, or 1/{buckets} of all)"
         )
-        self.budget.require(need.max(), together, percent=45)
+        self.budget.require(need.max(), together, _SHARDS_PERCENT)
         least = min(max(need.sum() / _MOST_TINY_SHARDS, _LEAST_SHARD_BYTES), 1 << 22)
         target = max(self.budget.work_bytes / self.pool.workers, least)
         count = max(int(need.sum() // target), int(rows.sum() - 1) // SHARD_ROWS)
-        return LocalShards(self, tables, min(1 << count.bit_length(), buckets))
+        count = min(1 << count.bit_length(), buckets)
+        # Giant users make giant shards, of which fewer fit in memory side by side.
+        in_hand = np.sort(need.reshape(count, -1).sum(axis=1))[::-1].cumsum()
+        at_once = np.count_nonzero(in_hand <= self.budget.room * _SHARDS_PERCENT // 100)
+        return LocalShards(self, tables, count, max(int(at_once), 1))
 
-    def run(self, parts: Iterable[Part], make_step: Callable[[], Step[Any]]) -> Outcome:
+    def run(self, parts: Iterable[Part], make_step: Callable[[], Step[Any]], at_once: int | None = None) -> Outcome:
         """Hand each part to a worker. This thread only files the runs that they keep, in order."""
-        steps: dict[int, Step[Any]] = defaultdict(make_step)
+        steps = StepsByThread(make_step)
         builders: dict[str, TableBuilder] = defaultdict(partial(TableBuilder, self.store, self.pool))
+        turns = threading.Semaphore(at_once or self.pool.workers)
 
         def work(waiting: list[Part]) -> list[tuple[str, Run]]:
             part = waiting.pop()  # The pool holds on to a task, which must not hold on to its rows.
-            steps[threading.get_ident()].add(part)
+            with turns:
+                steps[threading.get_ident()].add(part)
             return part.kept
 
         for kept in self.pool.ordered(partial(work, [part]) for part in parts):
@@ -121,10 +128,11 @@ class LocalShards(Shards):
     engine: LocalEngine
     tables: Mapping[str, LocalTable]
     count: int
+    at_once: int
     stored: dict[tuple[int, str], dict[str, Run]] = field(default_factory=dict)
 
     def run(self, make_step: Callable[[], Step[Shard]]) -> Outcome:
-        return self.engine.run(map(self._shard, range(self.count)), make_step)
+        return self.engine.run(map(self._shard, range(self.count)), make_step, self.at_once)
 
     def _shard(self, number: int) -> Shard:
         progress.announce(f"Working on shard {number + 1:,} of {self.count:,}")

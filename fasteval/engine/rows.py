@@ -49,7 +49,9 @@ class Ids(NamedTuple):
     def equals(self, other: Ids) -> bool:
         if (self.checks is None) != (other.checks is None) or not np.array_equal(self.keys[:64], other.keys[:64]):
             return False
-        return all(np.array_equal(ours, theirs) for ours, theirs in zip(self, other, strict=True) if ours is not None)
+        if not np.array_equal(self.keys, other.keys):
+            return False
+        return self.checks is None or other.checks is None or np.array_equal(self.checks, other.checks)
 
     def runs(self) -> Array:
         """Find where each run of one id starts, and then the end."""

@@ -6,7 +6,9 @@ Each worker has a step of its own, and their totals merge at the end.
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Mapping
+from contextvars import Context, ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
@@ -26,6 +28,7 @@ Part_contra = TypeVar("Part_contra", contravariant=True)
 Held = TypeVar("Held")
 # Kept rows, in whatever form their engine holds them.
 Table = Any
+_COMMON: ContextVar[dict[Any, Any]] = ContextVar("common")
 
 
 @dataclass
@@ -105,6 +108,27 @@ class Summing(Generic[Part_contra]):
 
 def summing(function: Callable[[Part_contra], Any]) -> Callable[[], Step[Part_contra]]:
     return partial(Summing, function)
+
+
+def common_to_pass(make: Callable[..., Held], *arguments: Any) -> Held:
+    """Give a step that is being made the same object as the other steps of its pass, where they share a process."""
+    common = _COMMON.get({})
+    if make not in common:
+        common[make] = make(*arguments)
+    found: Held = common[make]
+    return found
+
+
+class StepsByThread(dict[int, Step[Any]]):
+    """The steps of one pass, each made when its worker first needs it."""
+
+    def __init__(self, make_step: Callable[[], Step[Any]]) -> None:
+        self._make_step, self._lock, self._context = make_step, threading.Lock(), Context()
+        self._context.run(_COMMON.set, {})
+
+    def __missing__(self, thread: int) -> Step[Any]:
+        with self._lock:
+            return self.setdefault(thread, self._context.run(self._make_step))
 
 
 class Outcome(NamedTuple):

@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
+import psutil
 
 from fasteval.engine.rows import Array
 from fasteval.engine.runs import Run, merged
@@ -23,9 +24,10 @@ _MERGE_BYTES = 24 << 20
 
 
 class Store(ExitStack):
-    def __init__(self, room: int, temp_dir: str | os.PathLike[str] | None) -> None:
+    def __init__(self, room: int, most_growth: int, temp_dir: str | os.PathLike[str] | None) -> None:
+        """Runs get at most `room`. They give way to whatever else has grown the process, as large row groups do."""
         super().__init__()
-        self.room = room
+        self.room, self._ceiling = room, _resident_bytes() + most_growth
         self._spill = self.enter_context(Spill(temp_dir))
         self._lock = threading.Lock()
         self._slabs: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
@@ -45,12 +47,17 @@ class Store(ExitStack):
         with self._lock:
             if len(self._free) < size:
                 held = sum(map(len, self._slabs.values()))
-                if held + size > self.room:
+                left = min(self.room - held, self._ceiling - _resident_bytes())
+                if size > left:
                     return None
-                self._free = np.empty(max(size, min(2 * held, _SLAB_BYTES, self.room - held)), np.uint8)
+                self._free = np.empty(max(size, min(2 * held, _SLAB_BYTES, left)), np.uint8)
                 self._slabs[id(self._free)] = self._free
             memory, self._free = self._free[:size], self._free[size:]
             return memory
+
+
+def _resident_bytes() -> int:
+    return int(psutil.Process().memory_info().rss)
 
 
 class TableBuilder:

@@ -126,13 +126,18 @@ def writing(name: object) -> Iterator[None]:
         raise OutputError(f"{name} cannot be written: {reason.rstrip('.')}.") from error
 
 
-def write_table(rows: pl.LazyFrame, draft: Path, form: str, prose: Collection[str] = ()) -> None:
-    """Write the rows. In CSV and TSV, a `prose` value that a spreadsheet would run gets a leading apostrophe."""
+def write_table(
+    rows: pl.LazyFrame, draft: Path, form: str, prose: Collection[str] = (), group_rows: int | None = None
+) -> None:
+    """Write the rows. In CSV and TSV, a `prose` value that a spreadsheet would run gets a leading apostrophe.
+
+    Polars holds several Parquet row groups or Arrow record batches at once, so wide rows need few `group_rows`.
+    """
     with draft.open("wb") as file:
         if form == "parquet":
-            rows.sink_parquet(file)
+            rows.sink_parquet(file, row_group_size=group_rows)
         elif form == "arrow":
-            rows.sink_ipc(file)
+            rows.sink_ipc(file, record_batch_size=group_rows)
         elif form == "jsonl":
             rows.sink_ndjson(file)
         else:

@@ -54,7 +54,8 @@ def split(settings: SplitFiles) -> Report:
         for path, labels in files.items():
             progress.announce(f"Writing {path}")
             with writing(path):
-                write_table(ordered.plan(held, partial(_side, given, labels)), drafts[path], settings.format)
+                rows = ordered.plan(held, partial(_side, given, labels))
+                write_table(rows, drafts[path], settings.format, group_rows=ordered.group_rows())
             outputs.append({"path": str(path), "rows": dataset.count(labels)})
         found: Findings = {"rows": rows_record(dataset), "scale": scale_record(scale), "split": rule.record()}
         if settings.audit:

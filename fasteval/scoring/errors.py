@@ -74,10 +74,11 @@ class ErrorScoring:
 
     def prepared(self, dataset: Dataset, scale: RatingScale, models: int) -> ErrorScoring:
         budget, matrices = dataset.engine.budget, models * len(dataset.split.folds)
-        size = matrices * scale.size**2 * (_CELL_BYTES * budget.workers + _REPORTED_CELL_BYTES)
+        cells = matrices * scale.size**2
         if budget.can_be_kept:
             what = f"{matrices:,} confusion matrices of {scale.size:,} levels"
-            budget.require(size, what, percent=60, remedy=", or give a coarser --scale")
+            remedy = ", or give a coarser --scale"
+            budget.require(cells * _REPORTED_CELL_BYTES, what, 60, remedy, each_worker=cells * _CELL_BYTES)
         return replace(self, scale=scale, slicings=[slicing.prepared(dataset, scale) for slicing in self.slicings])
 
     def summarise(self, shard: Shard, test: TestRows, predictions: Iterable[Predicted]) -> Scores:

@@ -48,8 +48,8 @@ class FittedModels:
         if by_item := sum(needs_of({name: model}).item_sums for name, model in models.items()):
             # Each such model has a value for each item and fold, and each worker sums into another.
             items = dataset.items.dictionary.size
-            size = 8 * items * (by_item * len(folds) + dataset.engine.budget.workers + 4)
-            dataset.engine.budget.require(size, f"What the models learn about {items:,} items")
+            size = 8 * items * (by_item * len(folds) + 4)
+            dataset.engine.budget.require(size, f"What the models learn about {items:,} items", each_worker=8 * items)
         self._fitted: dict[str, list[Baseline] | Array] = {}
         for name, model in models.items():
             progress.announce(f"Fitting {name}")

@@ -41,8 +41,11 @@ class PredictionsFile:
 
     def write(self, kept: Table, titles: Titles) -> None:
         rows = self._ordered.plan(kept, partial(_beside, self._are_times_parsed))
+        group_rows = self._ordered.group_rows(more_bytes=8 * len(rows.collect_schema()))
         with writing(self._path):
-            write_table(titles.beside(rows) if titles.is_given else rows, self._draft, self._format, prose=["title"])
+            write_table(
+                titles.beside(rows) if titles.is_given else rows, self._draft, self._format, ["title"], group_rows
+            )
 
 
 def _beside(are_times_parsed: bool, frame: pl.DataFrame, kept: Rows) -> pl.DataFrame:

@@ -12,9 +12,10 @@ from fasteval.engine.needs import Needs
 from fasteval.engine.rows import ROW, Array, Ids, Rows, beside, row_count, where
 from fasteval.engine.steps import Batch
 from fasteval.engine.summary import merge
-from fasteval.kernels.grouping import sum_by_label, sum_training
+from fasteval.kernels.grouping import sum_training
 from fasteval.metrics.survey import Survey
 from fasteval.splits.base import LABEL, TRAINING, Fold, Split
+from fasteval.splits.items import ItemSums
 
 # The tables that it keeps by user.
 HELD, TRAINING_ROWS, USER_SUMS = "held", "training rows", "user sums"
@@ -32,10 +33,10 @@ class Summation:
     """Adds labelled rows to one worker's sums."""
 
     def __init__(self, label_count: int, by_item: bool, budget: Budget) -> None:
-        self._label_count, self._budget = label_count, budget
+        self._label_count = label_count
         self._rows = np.zeros(label_count, np.int64)
         self._survey: Survey | None = None
-        self._items = Totals((label_count, 2)) if by_item else None
+        self._items = ItemSums(label_count, budget) if by_item else None
 
     def add(self, rows: Rows, labels: Array) -> None:
         if "rating" in rows:
@@ -45,12 +46,10 @@ class Summation:
         else:
             self._rows += np.bincount(labels, minlength=self._label_count)
         if self._items is not None:
-            codes = self._items.dictionary.encode(Ids.of(rows, "item"))
-            self._items.make_room(self._budget)
-            sum_by_label(codes, labels, ratings_of(rows), self._items.sums)
+            self._items.add(Ids.of(rows, "item"), labels, ratings_of(rows))
 
     def total(self) -> Sums:
-        return Sums(self._rows, self._survey, self._items)
+        return Sums(self._rows, self._survey, None if self._items is None else self._items.total())
 
 
 class Labelling:

@@ -22,6 +22,7 @@ from fasteval.splits.dataset import Loaded
 
 ORDER_NEEDS = Needs(row_numbers=True, frames=True)
 BY_FRAME = "by frame"
+_MOST_GROUP_ROWS = 1 << 17
 
 
 def require_local(engine: Engine, what: str) -> LocalEngine:
@@ -38,6 +39,12 @@ class Ordered:
         self._frames, self._columns = loaded.tables[FRAMES], loaded.given.columns
         first_rows, schemas = zip(*sorted(loaded.seen.frames, key=lambda frame: frame[0]), strict=True)
         self._first_rows, self.schema = np.array(first_rows), unified(schemas)
+        self._rows = loaded.seen.rows
+
+    def group_rows(self, more_bytes: int = 0) -> int:
+        """Count the rows that make about a batch when each has `more_bytes` beside it."""
+        row_bytes = sum(run.nbytes for run in self._frames.runs) // self._rows + more_bytes
+        return max(1, min(self._engine.budget.batch_bytes // row_bytes, _MOST_GROUP_ROWS))
 
     def whole(self) -> pl.DataFrame:
         return pl.concat(map(self.frame, range(len(self._first_rows))))
