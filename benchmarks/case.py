@@ -25,6 +25,7 @@ class Result:
     in_process: bool
     calling_share: float | None = None  # Of our CPU time, the share on the thread that called the library.
     spilled: int | None = None  # The bytes that we wrote, in a case with a temp folder.
+    needs: str | None = None  # The budget that we asked for, in a case that we refused.
 
     @property
     def fastest(self):
@@ -56,6 +57,10 @@ def memory_within(share):
     return Target(f"{share:g}× the memory", lambda result: result.memory_ratio <= share)
 
 
+def under_bytes(limit):
+    return Target(f"under {limit / 1e9:g} GB", lambda result: result.memory[OURS] < limit)
+
+
 def under_seconds(limit, beyond=None):
     def holds(result):
         return result.seconds[OURS] - result.seconds.get(beyond, 0) <= limit
@@ -66,7 +71,7 @@ def under_seconds(limit, beyond=None):
 NOT_SLOWER = Target("not slower", lambda result: result.speedup() >= 1)
 NO_MORE_MEMORY = Target("no more memory", lambda result: result.memory_ratio <= 1)
 FREE_CALLER = Target("under 5% on the calling thread", lambda result: result.calling_share < 0.05)
-UNDER_2GB = Target("under 2 GB", lambda result: result.memory[OURS] < 2e9)
+UNDER_2GB = under_bytes(2e9)
 
 
 @dataclass(frozen=True)

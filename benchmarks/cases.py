@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from benchmarks import arrays, commands, frames
+from benchmarks import arrays, budgets, commands, frames, truth
 from benchmarks.case import (
     FREE_CALLER,
     NO_BUDGET,
@@ -13,10 +13,11 @@ from benchmarks.case import (
     Case,
     faster,
     memory_within,
+    under_bytes,
     under_seconds,
     within,
 )
-from benchmarks.commands import describe, evaluate, folds, rank, score, within_budget
+from benchmarks.commands import describe, evaluate, folds, rank, score
 from benchmarks.layouts import LAYOUTS
 
 K, M = 10**3, 10**6
@@ -25,6 +26,17 @@ _anyones = partial(Case, takes_own_dump=True)
 _with_pandas = partial(evaluate, peers=["Polars", "DuckDB", "pandas"])
 _NEVER_WORSE = (NOT_SLOWER, NO_MORE_MEMORY)
 _IN_BUDGET = (UNDER_2GB, within(2, NO_BUDGET))
+
+
+def _in_2gb(job):
+    return partial(budgets.beside_no_budget, job=job, budget=2e9)
+
+
+def _straining(title, rows, job, budget, shape="plain"):
+    """A job that must stay within its budget, or be refused within it."""
+    sides = partial(budgets.beside_no_budget, job=job, budget=budget, may_refuse=True)
+    return Case(f"budget-{title}", rows, sides, [under_bytes(budget)], shape, rounds=1)
+
 
 COMMANDS = [
     _anyones("evaluate", 100 * K, _with_pandas, [faster(1, "pandas")]),
@@ -60,17 +72,24 @@ COMMANDS = [
     ),
     Case("bias-5-folds", 1 * M, partial(folds, peers=["NumPy", "Surprise"]), [faster(25, "Surprise")]),
     Case("bias-5-folds", 25 * M, partial(folds, peers=["NumPy"]), [faster(3)]),
+    Case("split", 10 * M, commands.split, [NOT_SLOWER]),
     Case("split", 25 * M, commands.split, [NOT_SLOWER]),
     _anyones("score", 100 * K, score),
     _anyones("score", 25 * M, score, [NOT_SLOWER, faster(2)]),
-    _anyones("score", 100 * M, score, [faster(2), faster(3)]),
-    _anyones("score-in-order", 25 * M, partial(score, peers=["Polars"], shuffled=False), [NOT_SLOWER]),
+    _anyones("score", 100 * M, score, [faster(2), faster(3), memory_within(0.5)]),
+    _anyones(
+        "score-in-order",
+        25 * M,
+        partial(score, peers=["Polars"], shuffled=False),
+        [NOT_SLOWER, faster(1.25), NO_MORE_MEMORY],
+    ),
     _anyones("score-csv", 10 * M, commands.score_csv, [NOT_SLOWER]),
     Case("score-eight-models", 10 * M, partial(score, models=8), [NOT_SLOWER]),
     Case("rank", 1 * M, partial(rank, peers=["Polars", "DuckDB", "pytrec_eval", "ranx"])),
-    Case("rank", 100 * M, rank, [faster(2)]),
+    Case("rank", 100 * M, rank, [faster(2), faster(3), NO_MORE_MEMORY]),
     _anyones("describe", 100 * K, describe),
     _anyones("describe", 25 * M, describe, [NOT_SLOWER]),
+    Case("describe-parquet", 100 * M, commands.describe_parquet, [faster(2), NO_MORE_MEMORY]),
     Case("generate", 10 * M, commands.generate),
     Case("demo", 0, partial(commands.alone, argument="demo")),
     Case("help", 0, partial(commands.alone, argument="--help"), [under_seconds(0.2)]),
@@ -89,7 +108,7 @@ SHAPES = [
     *(
         Case(f"evaluate-{title}", rows, sides, targets, shape)
         for title, sides, targets, shape in (
-            ("text-ids", evaluate, [faster(2), NO_MORE_MEMORY], "text"),
+            ("text-ids", evaluate, [faster(2), memory_within(0.75)], "text"),
             ("sparse-ids", evaluate, _NEVER_WORSE, "sparse"),
             ("continuous", evaluate, _NEVER_WORSE, "continuous"),
             ("giant-user", evaluate, _NEVER_WORSE, "giant"),
@@ -98,22 +117,44 @@ SHAPES = [
         for rows in (10 * M, 25 * M)
     ),
     Case("evaluate-pandas-frame", 10 * M, frames.evaluate_pandas, [NOT_SLOWER]),
-    Case("score-text-ids", 10 * M, score, [faster(2)], "text"),
+    Case("score-text-ids", 10 * M, score, [faster(2), memory_within(0.75)], "text"),
     Case("score-sparse-ids", 10 * M, score, [NOT_SLOWER], "sparse"),
     Case("score-giant-user", 10 * M, score, [NOT_SLOWER], "giant"),
 ]
 
 SCALE = [
-    Case("budget-evaluate", 25 * M, partial(within_budget, job=evaluate), _IN_BUDGET),
+    Case("budget-evaluate", 25 * M, _in_2gb(job=budgets.evaluate), _IN_BUDGET),
     Case(
         "budget-evaluate",
         250 * M,
-        commands.growth,
+        budgets.growth,
         [*_IN_BUDGET, within(13, "a tenth of the rows")],
         yardsticks=["a tenth of the rows"],
     ),
-    Case("budget-score", 100 * M, partial(within_budget, job=score), _IN_BUDGET),
-    Case("billion", 1000 * M, commands.billion, [UNDER_2GB], on_request=True),
+    Case("budget-score", 100 * M, _in_2gb(job=budgets.score), _IN_BUDGET),
+    Case("budget-rank", 100 * M, _in_2gb(job=budgets.rank), _IN_BUDGET),
+    Case("budget-split", 100 * M, _in_2gb(job=budgets.split), _IN_BUDGET),
+    Case(
+        "budget-item-growth",
+        10 * M,
+        budgets.growth_with_items,
+        [within(6.5, budgets.FEWER_ITEMS)],
+        "items",
+        [budgets.FEWER_ITEMS],
+    ),
+    _straining("64-threads", 25 * M, budgets.many_threads, 0.9e9),
+    _straining("100-models", 1 * M, budgets.many_models, 1e9),
+    _straining("split-reviews", 1 * M, budgets.reviews, 1e9),
+    _straining("split-304-columns", 200 * K, budgets.wide_rows, 0.7e9),
+    _straining("one-user", 10 * M, budgets.one_user, 1e9),
+    _straining("bias-many-items", 2 * M, budgets.bias, 0.7e9, "items"),
+    _straining("bias-255-folds", 1 * M, budgets.many_folds, 0.7e9),
+    _straining("describe-many-items", 10 * M, budgets.describe, 0.7e9, "items"),
+    _straining("describe-long-ids", 1 * M, budgets.long_ids, 0.7e9),
+    _straining("fine-scale", 1 * M, budgets.fine_scale, 0.7e9),
+    _straining("json-array", 3 * M, budgets.json_array, 0.7e9),
+    _straining("gzipped-parquet", 25 * M, budgets.gzipped_parquet, 0.7e9),
+    Case("billion", 1000 * M, budgets.billion, [UNDER_2GB], on_request=True),
     Case("spark", 10 * M, commands.score_on_spark, on_request=True, rounds=1),
 ]
 
@@ -128,7 +169,7 @@ READING = [
 ]
 
 FRAMES = [
-    Case(title, rows, sides)
+    Case(title, rows, sides, [NOT_SLOWER] if rows == 10 * M and title in ("UserMean", "user_stats") else [])
     for title, sides in {
         "train_test_split": frames.train_test_split,
         "kfold": frames.kfold,
@@ -139,6 +180,11 @@ FRAMES = [
         "score-frame": frames.score_frame,
     }.items()
     for rows in (100 * K, 10 * M)
+]
+
+TRUTH = [
+    Case("Truth-array", 1 * M, truth.with_array, [NOT_SLOWER]),
+    Case("Truth-shuffled-frame", 1 * M, truth.with_shuffled_frame, [faster(2)]),
 ]
 
 _WITH_MORE_PEERS = {"root_mean_squared_error": arrays.rmse, "confusion_matrix": arrays.confusion}
@@ -169,6 +215,7 @@ GROUPS = {
     "Memory budget and Spark": SCALE,
     "Reading": READING,
     "Functions on frames": FRAMES,
+    "Calls with a `Truth`": TRUTH,
     "Metrics on arrays": METRICS,
 }
 CASES = [case for group in GROUPS.values() for case in group]

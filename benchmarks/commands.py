@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from benchmarks.case import CALLING_THREAD, NO_BUDGET, OURS, PARSER, WARM_CACHE
+from benchmarks.case import CALLING_THREAD, OURS, PARSER, WARM_CACHE
 from benchmarks.sides import command, script
 
 K = 10
@@ -109,16 +109,21 @@ def folds(dump, peers):
     return {OURS: ours, **others, **_parser(dump, (dump.csv(), _PAIR_RATING))}
 
 
-def split(dump):
-    out = dump.folder / "output"
+def checking_sides(out):
+    """The options of a process whose answer is the two sides that it writes to `out`."""
 
     def written(_):
         # Weighting by position compares the order of the rows as well.
-        weighted = (pl.all().cast(pl.Float64) * pl.int_range(pl.len())).sum()
+        weighted = (pl.selectors.numeric().cast(pl.Float64) * pl.int_range(pl.len())).sum()
         plans = (pl.scan_parquet(out / f"{side}.parquet") for side in ("train", "test"))
         return [plan.select(pl.len(), weighted).collect().row(0, named=True) for plan in plans]
 
-    options = {"answer": written, "remove_first": out}
+    return {"answer": written, "remove_first": out}
+
+
+def split(dump):
+    out = dump.folder / "output"
+    options = checking_sides(out)
     return {
         OURS: command("split", dump.csv(), "--out", out, "--format=parquet", **options),
         "Polars": script("peers.polars_evaluate.split", dump.csv(), dump.ids, out, **options),
@@ -155,6 +160,13 @@ def describe(dump):
     }
 
 
+def describe_parquet(dump):
+    return {
+        OURS: command("describe", dump.parquet(), "--json"),
+        "Polars": script("peers.polars_jobs.describe", dump.parquet(), dump.ids, dump.scale),
+    }
+
+
 def generate(dump):
     out = dump.folder / "output" / "ratings.csv"
 
@@ -172,22 +184,3 @@ def first_run(dump):
     warm, cache = _evaluate(dump.csv(), []), dump.folder / "cold-cache"
     cold = replace(warm, environment={"NUMBA_CACHE_DIR": str(cache)}, remove_first=cache)
     return {OURS: cold, WARM_CACHE: warm}
-
-
-def _budgeted(side, folder):
-    return replace(side, arguments=[*side.arguments, "--memory=2GB", "--temp-dir", folder])
-
-
-def within_budget(dump, job):
-    free = job(dump, peers=())[OURS]
-    return {OURS: _budgeted(free, dump.folder), NO_BUDGET: free}
-
-
-def growth(dump):
-    """A tenth of the rows is timed in the same run, to compare the time a row."""
-    tenth = within_budget(dump.resized(dump.rows // 10), evaluate)[OURS]
-    return within_budget(dump, evaluate) | {"a tenth of the rows": tenth}
-
-
-def billion(dump):
-    return {OURS: _budgeted(_evaluate(dump.parquet(), four_models(dump), "--split=hash"), dump.folder)}

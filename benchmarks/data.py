@@ -45,6 +45,13 @@ def _giant_user(rows):
     yield from synthetic_ratings(rows - rows // 2)
 
 
+def _an_item_a_row(rows):
+    first = 0
+    for batch in synthetic_ratings(rows):
+        yield batch.with_columns(movieId=pl.int_range(first, first + batch.height))
+        first += batch.height
+
+
 SHAPES = {
     "plain": synthetic_ratings,
     "shuffled": lambda rows: synthetic_ratings(rows, order="shuffled"),
@@ -52,6 +59,7 @@ SHAPES = {
     "sparse": _sparse,
     "continuous": _continuous,
     "giant": _giant_user,
+    "items": _an_item_a_row,
 }
 
 
@@ -89,8 +97,8 @@ class Dump:
         name = "own-" + hashlib.sha256(ratings.hash_rows().to_numpy()).hexdigest()[:8]
         scale = scale["low"], scale["high"], scale["step"]
         dump = cls(folder, ratings.height, name, "int32" if narrow else "text", scale)
-        dump._file(".parquet", ratings.write_parquet)
-        dump._file(".csv", ratings.write_csv)
+        dump.file(".parquet", ratings.write_parquet)
+        dump.file(".csv", ratings.write_csv)
         return dump
 
     def resized(self, rows):
@@ -102,7 +110,7 @@ class Dump:
                 for index, batch in enumerate(SHAPES[self.shape](self.rows)):
                     batch.write_csv(file, include_header=index == 0)
 
-        return self._file(".csv", write)
+        return self.file(".csv", write)
 
     def parquet(self):
         def write(path):
@@ -113,14 +121,23 @@ class Dump:
                 for table in tables:
                     file.write_table(table)
 
-        return self._file(".parquet", write)
+        return self.file(".parquet", write)
 
     def frame(self):
         return pl.read_parquet(self.parquet())
 
     def layout(self, name):
         layout = LAYOUTS[name]
-        return self._file(f"-{name}{layout.suffix}", lambda path: layout.write(self.frame(), path))
+        return self.file(f"-{name}{layout.suffix}", lambda path: layout.write(self.frame(), path))
+
+    def changed(self, ending, change):
+        """What a function makes of the ratings, as CSV or Parquet."""
+
+        def write(path):
+            frame = change(self.frame())
+            frame.write_csv(path) if path.suffix == ".csv" else _write_parquet(frame, path)
+
+        return self.file(ending, write)
 
     def parts(self):
         """A folder of CSV files: a thousand at 10M rows."""
@@ -130,7 +147,7 @@ class Dump:
             for index, part in enumerate(self.frame().iter_slices(min(10_000, math.ceil(self.rows / 10)))):
                 part.write_csv(path / f"part-{index:05}.csv")
 
-        return self._file("-parts", write)
+        return self.file("-parts", write)
 
     def predictions(self, model=0, *, suffix=".parquet", shuffled=True):
         """One prediction for every rating. Each model has its own noise and its own row order."""
@@ -144,7 +161,7 @@ class Dump:
             frame = frame[random.permutation(frame.height)] if shuffled else frame
             frame.write_csv(path, float_precision=6) if suffix == ".csv" else _write_parquet(frame, path)
 
-        return self._file(f"-model{model}{'' if shuffled else '-ordered'}{suffix}", write)
+        return self.file(f"-model{model}{'' if shuffled else '-ordered'}{suffix}", write)
 
     def lists(self):
         """Ten relevant items a user, and shuffled lists with `rows` rows in all and no equal scores."""
@@ -166,9 +183,9 @@ class Dump:
             position = (place + user % 30) % LIST_LENGTH + random.random(len(user)) / 2
             _write_parquet(pl.DataFrame({**pairs(user, place), "score": 1 - position / LIST_LENGTH}), path)
 
-        return self._file("-relevant.parquet", write_truth), self._file("-lists.parquet", write_lists)
+        return self.file("-relevant.parquet", write_truth), self.file("-lists.parquet", write_lists)
 
-    def _file(self, ending, write):
+    def file(self, ending, write):
         path = self.folder / f"{self.shape}-{short(self.rows)}{ending}"
         if not path.exists():
             # An interrupted run must not leave a short file that the next run would take for whole.

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).parent.parent
+_NEEDED_BUDGET = re.compile(r"budget\s+of\s+([\d.]+[MGT]B)")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Sample:
     memory: int | None
     answer: Any
     spilled: int | None = None
+    needs: str | None = None  # The budget that a refusal named.
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Process:
     answer: Callable[[str], Any] = json.loads
     environment: dict = field(default_factory=dict)
     remove_first: Path | None = None
+    may_refuse: bool = False  # Whether a refusal that names a larger budget is an outcome too.
 
     def __call__(self):
         if self.remove_first:
@@ -44,10 +47,13 @@ class Process:
             capture_output=True,
             text=True,
         )
-        if done.returncode:
+        refusal = self.may_refuse and done.returncode and _NEEDED_BUDGET.search(done.stderr)
+        if done.returncode and not refusal:
             raise RuntimeError(f"{self.arguments} ended with status {done.returncode}:\n{done.stderr[-3000:]}")
         output, _, figures = done.stdout.rstrip().rpartition("\n")
         seconds, memory, written = figures.split()
+        if refusal:
+            return Sample(float(seconds), int(memory), None, needs=refusal[1])
         # Beside its temp folder, such a command writes only its report.
         spilled = int(written) - len(output.encode()) if "--temp-dir" in self.arguments else None
         return Sample(float(seconds), int(memory), self.answer(output), spilled)

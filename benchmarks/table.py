@@ -85,6 +85,8 @@ def _further_figures(result):
         yield f"{result.calling_share:.1%} on the calling thread"
     if result.spilled is not None:
         yield f"{_size(result.spilled)} spilled"
+    if result.needs:
+        yield f"refused: needs {result.needs}"
 
 
 def _size(size):

@@ -20,7 +20,6 @@ RELEASE_SECONDS = 1.3
 def test_case(case, sides, benchmark, record):
     samples = {name: [] for name in sides}
     in_process = isinstance(sides[OURS], Call)
-    peers = [name for name in sides if name not in (OURS, PARSER, CALLING_THREAD, *case.yardsticks)]
 
     def turn(name):
         if in_process and case.rows > 10**6 and not samples[name]:
@@ -40,6 +39,8 @@ def test_case(case, sides, benchmark, record):
     rounds = case.rounds or (1 if case.rows >= 10**8 else 3 if case.rows > 10**6 else 5)
     benchmark.pedantic(lambda: turn(OURS), setup=others, rounds=rounds)
 
+    needs = samples[OURS][0].needs  # A refusal has no answer, and so no peers.
+    peers = [] if needs else [name for name in sides if name not in (OURS, PARSER, CALLING_THREAD, *case.yardsticks)]
     for name in peers:
         theirs = samples[name][0].answer
         assert theirs is not None
@@ -51,8 +52,8 @@ def test_case(case, sides, benchmark, record):
     seconds = {name: median(sample.seconds for sample in taken) for name, taken in samples.items()}
     memory = {name: max(sample.memory or 0 for sample in taken) for name, taken in samples.items()}
     share, spilled = median(shares) if shares else None, samples[OURS][0].spilled
-    result = Result(case.name, case.rows, seconds, memory, peers, in_process, share, spilled)
-    benchmark.extra_info.update(seconds=seconds, memory=memory, calling_share=share, spilled=spilled)
+    result = Result(case.name, case.rows, seconds, memory, peers, in_process, share, spilled, needs)
+    benchmark.extra_info.update(seconds=seconds, memory=memory, calling_share=share, spilled=spilled, needs=needs)
     if benchmark.enabled:
         record(result)
 
