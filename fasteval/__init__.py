@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from fasteval.metrics.tally import Tally as Tally
     from fasteval.report.result import Report as Report
     from fasteval.scale import RatingScale as RatingScale
+    from fasteval.truth import Truth as Truth
 
 _MODULES = {
     "baselines.bias": "Bias",
@@ -52,6 +53,7 @@ _MODULES = {
     "metrics.tally": "Tally",
     "report.result": "Report",
     "scale": "RatingScale",
+    "truth": "Truth",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

@@ -14,7 +14,8 @@ import numpy as np
 
 from fasteval.baselines.specs import name_of
 from fasteval.io.frames import FRAME, DemoRatings
-from fasteval.io.request import listed
+from fasteval.io.request import listed, listed_sources
+from fasteval.io.snapshot import origin
 from fasteval.report.result import Report
 from fasteval.scale import RatingScale
 from fasteval.settings import Job, flag_of, options_of
@@ -25,7 +26,8 @@ def settings_record(settings: Job) -> dict[str, Any]:
     options, record = options_of(settings), {}
     for entry in fields(settings):
         if entry.kw_only and options[entry.name].is_recorded and (value := getattr(settings, entry.name)) is not None:
-            record[entry.name] = _plain(RatingScale.parse(value) if entry.name == "scale" else value)
+            plain = _plain_source if options[entry.name].is_input else _plain
+            record[entry.name] = plain(RatingScale.parse(value) if entry.name == "scale" else value)
     return record
 
 
@@ -36,12 +38,22 @@ def repeat_command(settings: Job) -> str:
         if isinstance(value := getattr(settings, entry.name), DemoRatings):
             command = "demo"
         elif not entry.kw_only:
-            files += _file_words(_plain(value))
+            files += _file_words(_plain_source(value))
         elif entry.name in record and record[entry.name] != entry.default:
             words += _option_words(flag_of(entry.name, options[entry.name]), record[entry.name])
     if any(file.startswith("-") and file != "-" for file in files):
         return shlex.join(["fasteval", command, *words, "--", *files])
     return shlex.join(["fasteval", command, *files, *words])
+
+
+def _plain_source(source: Any) -> Any:
+    """Give paths as they are, and a placeholder for anything else."""
+    source = origin(source)
+    if isinstance(source, Mapping):
+        return {str(name): _plain_source(one) for name, one in source.items()}
+    if isinstance(source, list | tuple) and (parts := listed_sources(source)) and parts[0] is not source:
+        return list(map(_plain_source, parts))
+    return _plain(source) if isinstance(source, str | os.PathLike | Report | None) else f"<{FRAME}>"
 
 
 def _file_words(value: Any) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, cast
@@ -13,11 +13,13 @@ from typing import Any, Self, cast
 from fasteval import progress
 from fasteval.engine.budget import LEAST_BUDGET, Budget, size_text
 from fasteval.engine.local import LocalEngine
+from fasteval.engine.needs import Needs
 from fasteval.engine.steps import Engine
 from fasteval.errors import UsageError, import_extra
 from fasteval.io.frames import is_spark
-from fasteval.io.read import Input, Source, each_of, paths_of
-from fasteval.io.request import ReadOptions, Request, listed, validated
+from fasteval.io.read import Input, Source, paths_of
+from fasteval.io.request import ReadOptions, Request, listed, listed_sources, validated
+from fasteval.io.snapshot import origin
 from fasteval.io.sources import stem
 from fasteval.io.write import Outputs, writing
 from fasteval.kernels import jit
@@ -29,8 +31,10 @@ from fasteval.scale import RatingScale
 from fasteval.scoring.titles import Titles
 from fasteval.settings import Comparing, Job, Paged, Titled, options_of
 from fasteval.signals import exit_on_terminate
-from fasteval.splits.dataset import Dataset, Loader
+from fasteval.splits.base import TEST, Given
+from fasteval.splits.dataset import Dataset, Loaded, Loader
 from fasteval.text import printable
+from fasteval.truth import Truth
 from fasteval.version import __version__
 
 
@@ -39,6 +43,7 @@ class Run(ExitStack):
 
     def __init__(self, settings: Job) -> None:
         super().__init__()
+        settings = _with_options_of_truths(settings)
         self._settings, self._record = settings, settings_record(settings)
         given = {entry.name: getattr(settings, entry.name) for entry in fields(settings)}
         reading = {name: value for name, value in given.items() if name in ReadOptions.__annotations__}
@@ -53,7 +58,7 @@ class Run(ExitStack):
         if settings.temp_dir is not None and not os.path.isdir(settings.temp_dir):  # noqa: PTH112
             raise UsageError(f"--temp-dir {settings.temp_dir} is not a folder.")
         inputs = [given[name] for name, how in options_of(settings).items() if how.is_input]
-        sources = [each for value in inputs for source in _sources(value) for each in each_of(source)]
+        sources = [each for value in inputs for source in _sources(value) for each in listed_sources(origin(source))]
         self.outputs = Outputs(sources, settings.force)
 
     def __enter__(self) -> Self:
@@ -95,6 +100,12 @@ class Run(ExitStack):
     @cached_property
     def loader(self) -> Loader:
         return Loader(self.engine, self._size_hint)
+
+    def truth(self, given: Input, needs: Needs) -> Loaded:
+        """Load an input whose rows are all test rows."""
+        if isinstance(given.source, Truth) and isinstance(self.engine, LocalEngine):
+            return given.source.loaded(given, needs)
+        return self.loader.labelled(given, Given(TEST), needs)
 
     @property
     def _size_hint(self) -> int | None:
@@ -163,7 +174,15 @@ def scale_record(scale: RatingScale) -> ScaleRecord:
     return {"low": float(scale.low), "high": float(scale.high), "step": scale.step and float(scale.step)}
 
 
+def _with_options_of_truths(settings: Job) -> Job:
+    """Take a `Truth`'s reading options as if the job had been given them."""
+    values = vars(settings)
+    held = {name: value for one in values.values() if isinstance(one, Truth) for name, value in one.options.items()}
+    unset: dict[str, Any] = {name: value for name, value in held.items() if values.get(name, "") is None}
+    return replace(settings, **unset)
+
+
 def _sources(value: Any) -> list[Source]:
     if isinstance(value, Mapping):
         return list(value.values())
-    return [] if value is None else each_of(value)
+    return [] if value is None else listed_sources(value)

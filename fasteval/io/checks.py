@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fasteval.errors import InputError
 from fasteval.io import ids
@@ -23,19 +24,20 @@ _EXACT_INTEGERS: dict[object, int] = {pl.Float16: 2**11, pl.Float32: 2**24, pl.F
 @dataclass(frozen=True)
 class Checked:
     batch: Batch
-    unrated: int
+    unrated: NDArray[np.int64]  # the places of the rows that were left out for that
 
 
 def check(batch: Batch, table: Table, columns: Columns, request: Request, options: ReadOptions) -> Checked:
     """Give the columns their roles' names and types, and leave out blank and unrated rows."""
     batch = _without_blanks(batch, table.has_header)
+    unrated = np.empty(0, np.int64)
     if batch.frame.is_empty():
-        return Checked(batch, 0)
-    unrated = 0
+        return Checked(batch, unrated)
     values: dict[str, pl.Series] = {}
     if "rating" in columns.roles:
         rating = _ratings(batch, batch.frame[columns.roles["rating"]], table, options)
-        if not request.keep_unrated and (unrated := rating.null_count()):
+        if not request.keep_unrated and rating.has_nulls():
+            unrated = rating.is_null().arg_true().cast(pl.Int64).to_numpy()
             batch, rating = batch.only(rating.is_not_null()), rating.drop_nulls()
         if rating.is_empty():
             return Checked(batch, unrated)

@@ -76,6 +76,8 @@ class Opener:
         """Yield the tables of a part or frame. Each stays open until the next is asked for."""
         if isinstance(source, Part):
             yield from self._tables(source, source.name in self._lone_names, 0)
+        elif isinstance(source, Opened):
+            yield source
         else:
             with reading(f"The {FRAME}"):
                 table = open_object(source)

@@ -9,7 +9,9 @@ from functools import partial
 from itertools import accumulate, groupby
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fasteval.errors import InputError
 from fasteval.io import names
@@ -28,14 +30,16 @@ _PACKING = 4  # How much larger Parquet and compressed text usually are once unp
 class Portion:
     batches: list[Batch] = field(default_factory=list)
     files: int = 0
-    unrated: int = 0
+    rows: int = 0  # used and unrated
+    unrated: list[NDArray[np.int64]] = field(default_factory=list)  # places among those rows
     skipped: int = 0
     notes: list[str] = field(default_factory=list)
     rest: Callable[[], Portion] | None = None  # where small parts unpacked to more than one portion should hold
 
     def add(self, checked: Iterable[Checked]) -> Portion:
         for one in checked:
-            self.unrated += one.unrated
+            self.unrated += [one.unrated + self.rows] if len(one.unrated) else []
+            self.rows += one.batch.frame.height + len(one.unrated)
             self.skipped += one.batch.skipped
             if one.batch.frame.height:
                 self.batches.append(one.batch)
@@ -97,7 +101,8 @@ class Portions:
             portion = task()
             whole.batches += portion.batches
             whole.files += portion.files
-            whole.unrated += portion.unrated
+            whole.unrated += [rows + whole.rows for rows in portion.unrated]
+            whole.rows += portion.rows
             whole.skipped += portion.skipped
             size += sum(bytes_held(batch.frame) for batch in portion.batches)
             if size > 2 * self._most_decoded:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fasteval import progress
 from fasteval.errors import InputError, UsageError
@@ -20,9 +21,10 @@ from fasteval.io.columns import Columns
 from fasteval.io.formats import Opener
 from fasteval.io.frames import FRAME, DemoRatings
 from fasteval.io.portions import Portion, Portions
-from fasteval.io.request import ReadOptions, Request, validated
+from fasteval.io.request import ReadOptions, Request, listed_sources, validated
 from fasteval.io.roles import Roles
 from fasteval.io.room import Room
+from fasteval.io.snapshot import Snapshot, origin
 from fasteval.io.sources import Part, refuse_changed
 from fasteval.io.times import Clock, Timed
 from fasteval.kernels.threads import Pool
@@ -42,12 +44,8 @@ class RowCounts:
         return self.used + self.unrated + self.skipped
 
 
-def each_of(source: Source) -> list[Source]:
-    return list(source) if isinstance(source, list | tuple) else [source]
-
-
 def paths_of(source: Source) -> list[str]:
-    return [os.fspath(path) for path in each_of(source) if isinstance(path, str | os.PathLike)]
+    return [os.fspath(path) for path in listed_sources(origin(source)) if isinstance(path, str | os.PathLike)]
 
 
 class Input:
@@ -66,18 +64,20 @@ class Input:
 
         What can only be read whole must fit the `budget`. Packed or piped Parquet passes through `temp_dir`.
         """
-        self.request, self.options = request, validated(options)
+        held = source if isinstance(source, Snapshot) else None
+        self.request, self.options = request, validated(options) | (held.options if held is not None else {})
         self.source, self.paths = source, paths_of(source)
         self.name = ", ".join(self.paths[:3]) + (", ..." if len(self.paths) > 3 else "") or FRAME
         self.name = "standard input" if self.name == "-" else self.name
-        self.name = "synthetic ratings" if isinstance(source, DemoRatings) else self.name
-        self.notes: list[str] = []
+        self.name = "synthetic ratings" if isinstance(origin(source), DemoRatings) else self.name
+        self.notes: list[str] = [] if held is None else [*held.notes]
         self.counts = RowCounts()
+        self.unrated_rows: list[NDArray[np.int64]] = []  # noted only where rows may pair by position
         self.files = 0
-        if not (sources := each_of(source)):
+        if not (sources := listed_sources(source)):
             raise UsageError(f"No {request.role} were given.")
         self._opener = Opener(request, self.options, self.notes, Room(budget, temp_dir))
-        self._sources = self._opener.find(sources)
+        self._sources = self._opener.find(sources) if held is None else held.tables
         self._unopened = iter(self._sources)
         for one in self._unopened:
             self._tables = self._opener.open(one)
@@ -86,15 +86,23 @@ class Input:
         else:
             raise InputError(f"{self.name} holds only empty files.")
         self._first, self.format, self.has_header = first, first.table.format, first.table.has_header
+        self._guesses: list[str] = []
         try:
-            if columns is None:
-                roles = Roles(first.with_partition, request, self.options)
-                columns = roles.columns
-                self.notes += roles.notes
+            self.columns: Columns = columns or self._settled()
         except BaseException:
             self.close()
             raise
-        self.columns: Columns = columns
+
+    def _settled(self) -> Columns:
+        roles = Roles(self._first.with_partition, self.request, self.options)
+        self.notes[:] = [note for note in self.notes if note not in self._guesses] + roles.notes
+        self._guesses = roles.notes
+        return roles.columns
+
+    def ask(self, request: Request) -> None:
+        """Settle the columns again, now that the other inputs show what is needed of this one."""
+        self.request = request
+        self.columns = self._settled()
 
     @cached_property
     def footer_rows(self) -> int | None:
@@ -155,6 +163,11 @@ class Input:
             self.counts.skipped += counts.skipped
             self.notes += notes[: not self.notes]
 
+    def count_as(self, earlier: Input) -> None:
+        """Take over what an earlier reading of the same rows found."""
+        self.counts, self.files, self.unrated_rows = earlier.counts, earlier.files, earlier.unrated_rows
+        self.notes = [*earlier.notes]
+
     def _give_up_times(self, error: InputError) -> None:
         self.notes.append(f"The times were not used. {error}")
 
@@ -197,7 +210,9 @@ class Input:
     def _counted(self, portion: Portion, batches: list[Timed]) -> Iterator[Timed]:
         self.files += portion.files
         self.notes += portion.notes
-        self.counts.unrated += portion.unrated
+        if self.request.lone_role:
+            self.unrated_rows += [rows + self.counts.used + self.counts.unrated for rows in portion.unrated]
+        self.counts.unrated += sum(map(len, portion.unrated))
         self.counts.skipped += portion.skipped
         for timed in batches:
             self.counts.used += timed.batch.frame.height

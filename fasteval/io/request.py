@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from numbers import Number
 from typing import Any, Literal, TypedDict
 
 from fasteval.errors import UsageError
@@ -41,6 +42,7 @@ class Request:
     keep_as_ids: tuple[str, ...] = ()  # those kept columns that rows are matched on
     keep_unrated: bool = False
     truth_name: str = ""  # what the truth calls its ratings, which is then no name for a prediction
+    lone_role: str = ""  # the role of the only column of a table without ids, whose rows pair by position
     exact_text: bool = False  # whether kept ratings stay as they were written
     # "if possible" is for figures that a job can do without: unreadable times are then a note.
     times: Literal["required", "if possible", "as written"] = "required"
@@ -56,6 +58,13 @@ def listed(values: Any) -> list[Any]:
     if values is None:
         return []
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def listed_sources(source: Any) -> list[Any]:
+    """Give the parts of a source. A list of numbers or of records is a single table."""
+    if not isinstance(source, list | tuple) or (source and isinstance(source[0], Number | dict)):
+        return [source]
+    return [source] if source and hasattr(source[0], "_fields") else list(source)
 
 
 def validated(options: ReadOptions) -> ReadOptions:

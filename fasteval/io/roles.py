@@ -25,6 +25,10 @@ class Roles:
         self._roles: dict[str, str] = {}
         self._predicted: list[str] = []
         roles = (*request.required, *request.optional)
+        if request.lone_role and len(table.columns) == 1 and self._holds_values(lone := table.columns[0]):
+            is_prediction = request.lone_role == "prediction"
+            self.columns = Columns({}, (Prediction.of(lone),)) if is_prediction else Columns({request.lone_role: lone})
+            return
         # The user's own choices come first, so that no other role takes those columns by name.
         self._given = {role: found for role in (*_POSITIONS, "score", "rank") if (found := self._overrides(role))}
         self._predictions = self._overrides("prediction") if "prediction" in roles else []
@@ -55,6 +59,10 @@ class Roles:
         )
         if not table.has_header and not {"user", "item"} <= set(self._given):
             self._note_positions()
+
+    def _holds_values(self, column: str) -> bool:
+        is_id = self._table.has_header and names.roles_of(column) & {"user", "item"}
+        return not is_id and (self._table.is_numeric(column) or not self._table.sample)
 
     def _column(self, wanted: Column) -> str | None:
         columns = self._table.columns

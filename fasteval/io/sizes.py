@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from fasteval.io.compression import unpacked
+from fasteval.io.formats import Opened
 from fasteval.io.sources import Part, reading
 from fasteval.io.table import Table
 
@@ -15,6 +16,8 @@ _MOST_SHRINKAGE = 8  # gzip shrinks ratings about 4 times, and xz about 6.
 
 def exact_rows(source: Any) -> int | None:
     """Count the rows of a frame in memory or of a Parquet part. Give None where only reading them would tell."""
+    if isinstance(source, Opened):
+        return source.table.rows
     if not isinstance(source, Part):
         shape = getattr(source, "shape", None)
         return shape[0] if isinstance(shape, tuple) and isinstance(shape[0], int) else None

@@ -81,6 +81,7 @@ class Table:
     verbatim: frozenset[str] = frozenset()  # columns whose text must not be taken for numbers
     # Reads small files that are laid out just as this one is in one go. It gives None if they are not.
     together: Callable[[Sequence[Part], Wanted, int], Batch | None] | None = None
+    rows: int | None = None  # where they are held in memory
     dialect: object = None  # lets the next part with the same first line skip the guesswork
 
     def __post_init__(self) -> None:

@@ -86,7 +86,7 @@ def _load(run: Run, settings: Evaluate, needs: Needs, by_item: bool) -> Dataset:
         given = run.open("ratings", settings.ratings, replace(request, keep=()))
         tested = run.open("test", settings.test, replace(request, role="test"))
         split = Given(TEST, f"test rows from {tested.name}")
-        train, test = run.loader.labelled(given, Given(TRAINING), needs), run.loader.labelled(tested, split, needs)
+        train, test = run.loader.labelled(given, Given(TRAINING), needs), run.truth(tested, needs)
     dataset = Dataset(run.engine, split, needs, test, train)
     dataset.require_both_sides()
     require_same_ids(dataset, run.titles.items)

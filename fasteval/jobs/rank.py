@@ -72,7 +72,7 @@ def _load(run: Run, settings: Rank, needs: Needs) -> tuple[Dataset, dict[str, Li
     if settings.train is not None:
         run.open("train", settings.train, Request("train", ("user", "item"), ("rating",)))
 
-    test, lists = run.loader.labelled(truth, Given(TEST), needs), {}
+    test, lists = run.truth(truth, needs), {}
     models: dict[str, ListSource] = {}
     for index, (name, _, _) in enumerate(sources):
         table = f"list {index}"

@@ -22,7 +22,9 @@ from fasteval.run import Run, named_sources, rows_record, scale_record
 from fasteval.scoring.audit import audit_notes, pair_names
 from fasteval.scoring.errors import ErrorScoring, Scores
 from fasteval.scoring.models import FittedModels, needs_of
+from fasteval.scoring.positional import in_order_of, require_order
 from fasteval.scoring.spelling import SPELLING_NEEDS, require_same_ids
+from fasteval.scoring.stacked import stacked_models
 from fasteval.scoring.supplied import Audit, ModelFile, Supply, supplied_models
 from fasteval.settings import Score, job, require_choice, require_seed
 from fasteval.splits.base import TEST, TRAINING, Fold, Given
@@ -65,7 +67,7 @@ def score(settings: Score) -> Report:
             raise InputError(
                 f"The stacked models differ in the true rating of {pair_names(disputed[0], dataset.names)[0]}."
             )
-        run.notes += audit_notes(dataset, supply, audits, dataset.holders)
+        run.notes += audit_notes(dataset, supply, audits, run.inputs)
         is_joined = {name: one.table != HELD or one.stacked_as is not None for name, one in supply.models.items()}
         joins = {name: audit.counts() for name, audit in audits.items() if is_joined[name] or audit.missing}
         found = scoring.findings(scores, dataset, run.titles, joins)
@@ -81,28 +83,41 @@ def _load(run: Run, settings: Score, needs: Needs) -> tuple[Dataset, list[ModelF
     """Read the truth, the predictions and the training rows. Also give the columns that are matched beside the user."""
     sources = named_sources(settings.predictions, "prediction")
     on_roles, on_columns = _matched_on(settings.on)
-    needs |= SPELLING_NEEDS | Needs(kept_times=True, shard_bytes=56)
-    needs |= Needs.reading(*on_roles) if sources else Needs.reading(*on_roles[2:])
+    needs |= SPELLING_NEEDS | Needs(kept_times=True, shard_bytes=56) | Needs.reading(*on_roles[2:])
     if settings.train is not None:
         needs |= LEAKAGE_NEEDS
     truth = run.open(HELD, settings.truth, _truth_request(settings, needs, on_columns, is_inline=not sources))
     request = Request("predictions", (*on_roles, "prediction"), ("model",), on_columns, keep_as_ids=on_columns)
-    for index, (name, _, source) in enumerate(sources):
-        run.open(f"predictions {index}", source, replace(request, truth_name=truth.columns.roles["rating"]), name)
+    request = replace(request, truth_name=truth.columns.roles["rating"], lone_role="prediction")
+    inputs = {
+        f"predictions {index}": run.open(f"predictions {index}", source, request, name)
+        for index, (name, _, source) in enumerate(sources)
+    }
+    by_position = [table for table, given in inputs.items() if not given.columns.roles]
+    if by_position:
+        require_order(truth)
+        needs |= Needs(row_numbers=True)
+    if len(by_position) < len(inputs):
+        needs |= Needs.reading(*on_roles)
+    if any(role not in truth.columns.roles for role in needs.roles):
+        truth.ask(replace(_truth_request(settings, needs, on_columns, is_inline=False), lone_role=""))
     _require_predictions(run, listed(settings.prediction))
     if settings.train is not None:
         run.open(
             "train", settings.train, Request("train", ("user", "item", "rating"), ("timestamp",), times="if possible")
         )
 
-    test = run.loader.labelled(truth, Given(TEST), needs)
-    files = []
-    for index, (name, is_chosen, _) in enumerate(sources):
-        table = f"predictions {index}"
-        files.append(ModelFile(table, run.loader.unlabelled(run.inputs[table], SPELLING_NEEDS), name, is_chosen))
+    test, files, others = run.truth(truth, needs), [], {}
+    for (table, given), (name, is_chosen, _) in zip(inputs.items(), sources, strict=True):
+        if table in by_position:
+            files.append(ModelFile(table, given, (), name, is_chosen, in_order_of(truth, given, run.budget)))
+        else:
+            others[table] = run.loader.unlabelled(given, SPELLING_NEEDS)
+            files.append(ModelFile(table, given, stacked_models(others[table].seen, given.name), name, is_chosen))
     train = None if settings.train is None else run.loader.labelled(run.inputs["train"], Given(TRAINING), needs)
-    dataset = Dataset(run.engine, Given(TEST), needs, test, train, {file.table: file.loaded for file in files})
-    return dataset, files or [ModelFile(HELD, test)], (*on_roles[1:], *map(truth.columns.kept_column, on_columns))
+    dataset = Dataset(run.engine, Given(TEST), needs, test, train, others)
+    files = files or [ModelFile(HELD, truth, stacked_models(test.seen, truth.name))]
+    return dataset, files, (*on_roles[1:], *map(truth.columns.kept_column, on_columns))
 
 
 def _truth_request(settings: Score, needs: Needs, on_columns: tuple[str, ...], is_inline: bool) -> Request:
@@ -114,7 +129,8 @@ def _truth_request(settings: Score, needs: Needs, on_columns: tuple[str, ...], i
         optional.append("model")
     times = "required" if "timestamp" in required else "if possible"
     keep = (*on_columns, *sorted(needs.columns))
-    return Request("truth", tuple(required), tuple(optional), keep, keep_as_ids=on_columns, times=times)  # type: ignore[arg-type]
+    request = Request("truth", tuple(required), tuple(optional), keep, keep_as_ids=on_columns, times=times)  # type: ignore[arg-type]
+    return request if is_inline else replace(request, lone_role="rating")
 
 
 def _matched_on(on: str | Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:

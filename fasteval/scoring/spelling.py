@@ -48,7 +48,7 @@ def _with_possible_twins(spellings: pl.DataFrame, dataset: Dataset, titled_items
     plain = Ids.hashed(spellings["plain"])
     named = dataset.names.known(plain)["text"]
     is_known = pl.col("plain").is_in(pl.concat([named, titled_items]).implode())
-    return spellings.filter(is_known | pl.col("plain").is_duplicated() | pl.Series(plain.checks == 0))
+    return spellings.filter(is_known | pl.col("plain").is_duplicated() | plain.frame("id")["id check"].eq(0))
 
 
 def _watched_ids(tables: list[str], watched: Dictionary, shard: Shard) -> Mapping[tuple[str, str], Array]:

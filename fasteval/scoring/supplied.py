@@ -12,16 +12,16 @@ import numpy as np
 import polars as pl
 
 from fasteval.engine.pairs import Indexed
-from fasteval.engine.rows import Array, Ids, Rows, row_count, take, where
+from fasteval.engine.rows import ROW, Array, Ids, Rows, row_count, take, taken, where
 from fasteval.engine.steps import Shard
 from fasteval.engine.summary import Highest
 from fasteval.errors import InputError, UsageError
+from fasteval.io.read import Input
 from fasteval.report.document import JoinCounts
 from fasteval.scoring.matching import Match
 from fasteval.scoring.models import Predicted
-from fasteval.scoring.stacked import shared_truth, stacked_models, unstacked
+from fasteval.scoring.stacked import shared_truth, unstacked
 from fasteval.scoring.top import tie_breaks
-from fasteval.splits.dataset import Loaded
 from fasteval.splits.labelling import HELD
 from fasteval.splits.sides import TestRows
 
@@ -32,9 +32,11 @@ class ModelFile(NamedTuple):
     """An input that holds models, and the name that it gives to a model which has none of its own."""
 
     table: str
-    loaded: Loaded
+    given: Input
+    stacked: Sequence[str] = ()
     name: str | None = None  # None for the truth's own table
     is_name_chosen: bool = False
+    in_order: Rows | None = None  # its predictions, where they pair with the truth by position
 
 
 class Supplied(NamedTuple):
@@ -43,6 +45,7 @@ class Supplied(NamedTuple):
     table: str
     stacked_as: str | None
     column: str
+    in_order: Array | None = None
 
 
 class Audit(NamedTuple):
@@ -64,16 +67,13 @@ def supplied_models(files: Sequence[ModelFile]) -> dict[str, Supplied]:
     """Name the models. A file's only one takes the file's name. Several, or saved ones, take their columns'."""
     models: dict[str, Supplied] = {}
     for file in files:
-        columns, stacked = (
-            file.loaded.given.columns.predictions,
-            stacked_models(file.loaded.seen, file.loaded.given.name),
-        )
-        if stacked and not {"user", "item"} <= set(file.loaded.given.columns.roles):
+        columns, stacked = file.given.columns.predictions, file.stacked
+        if stacked and not {"user", "item"} <= set(file.given.columns.roles):
             raise InputError(
-                f"{file.loaded.given.name} stacks several models, but has no user and item to pair their rows by. "
+                f"{file.given.name} stacks several models, but has no user and item to pair their rows by. "
                 "Add those columns, or give its column of models to --by."
             )
-        for model in [*stacked] or [None]:
+        for model in stacked or (None,):
             for column in columns:
                 name = column.name
                 if file.name is not None and len(columns) == 1 and (file.is_name_chosen or not column.is_saved):
@@ -84,7 +84,8 @@ def supplied_models(files: Sequence[ModelFile]) -> dict[str, Supplied]:
                     name = model if len(files) == len(columns) == 1 else f"{name}:{model}"
                 if name in models:
                     raise UsageError(f'Two models are called "{name}". Name them with NAME=FILE.')
-                models[name] = Supplied(file.table, model, column.column)
+                in_order = None if file.in_order is None else file.in_order[column.column]
+                models[name] = Supplied(file.table, model, column.column, in_order)
     return models
 
 
@@ -116,7 +117,7 @@ class Supply:
             yield from (Predicted(name, values, kept=kept) for name, values in held.items())
 
     def extra_pairs(self, name: str, shard: Shard) -> pl.DataFrame:
-        table, stacked_as, _ = self.models[name]
+        table, stacked_as, *_ = self.models[name]
         offered = unstacked(shard[table], self._stacked(table))[stacked_as]
         return pair_frame(where(offered, Match(self.truth(shard)[0].indexed, offered, self.on).is_extra()))
 
@@ -125,6 +126,15 @@ class Supply:
 
     def _attached(self, shard: Shard, truth: Indexed, audits: dict[str, Audit]) -> Iterator[tuple[str, Array]]:
         for table, of_table in groupby(self.models, lambda name: self.models[name].table):
+            if table not in shard.tables:
+                for name in of_table:
+                    _, _, column, in_order = self.models[name]
+                    assert in_order is not None
+                    values, audits[name] = _audited(
+                        truth.rows, {column: taken(in_order, truth.rows[ROW])}, column, None
+                    )
+                    yield name, values
+                continue
             parts = unstacked(shard[table], self._stacked(table))
             for stacked_as, names in groupby(of_table, lambda name: self.models[name].stacked_as):
                 offered = parts[stacked_as]
