@@ -42,7 +42,8 @@ class Training:
 
     def item_totals(self) -> tuple[Array, Array]:
         """Give each item's count and sum, by its code among all the dataset's items."""
-        totals = self.dataset.items.sums[:, self.fold.training_labels].sum(axis=1)
+        sums = self.dataset.items.sums
+        totals = self.fold.trains(np.arange(sums.shape[1])).astype(np.float64) @ sums
         return totals[:, 0], totals[:, 1]
 
 

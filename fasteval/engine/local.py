@@ -92,6 +92,7 @@ class LocalEngine(ExitStack):
         least = min(max(need.sum() / _MOST_TINY_SHARDS, _LEAST_SHARD_BYTES), 1 << 22)
         target = max(self.budget.work_bytes / self.pool.workers, least)
         count = max(int(need.sum() // target), int(rows.sum() - 1) // SHARD_ROWS)
+        count = max(count, min(int(rows.sum()) // (SHARD_ROWS // 4), self.budget.cores - 1))  # No core is left idle.
         count = min(1 << count.bit_length(), buckets)
         # Giant users make giant shards, of which fewer fit in memory side by side.
         in_hand = np.sort(need.reshape(count, -1).sum(axis=1))[::-1].cumsum()
