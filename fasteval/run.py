@@ -99,7 +99,7 @@ class Run(ExitStack):
 
     @cached_property
     def loader(self) -> Loader:
-        return Loader(self.engine, self._size_hint)
+        return Loader(self.engine)
 
     def truth(self, given: Input, needs: Needs) -> Loaded:
         """Load an input whose rows are all test rows."""

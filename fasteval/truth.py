@@ -60,7 +60,7 @@ class Truth(Snapshot):
             if key not in self._loaded:
                 # No budget applies, since rows that spilled would not outlive this engine.
                 with LocalEngine(Budget.of(sys.maxsize), given.size_hint) as engine:
-                    self._loaded[key] = Loader(engine, given.size_hint).labelled(given, Given(TEST), needs)
+                    self._loaded[key] = Loader(engine).labelled(given, Given(TEST), needs)
                 self._loaded[key].tables[HELD].shared = {}
             first = self._loaded[key]
         given.count_as(first.given)

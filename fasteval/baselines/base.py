@@ -74,7 +74,7 @@ class Baseline:
         given, split = Input(train, Request("ratings", (*self._roles, "rating")), options), Given(TRAINING)
         require_local_source(given)
         with LocalEngine(Budget.of(None), given.size_hint) as engine:
-            loaded = Loader(engine, given.size_hint).labelled(given, split, self.needs)
+            loaded = Loader(engine).labelled(given, split, self.needs)
             dataset = Dataset(engine, split, self.needs, loaded, loaded)
             self.learn(Training(dataset, Fold(), dataset.scale(scale)))
             users = dataset.shards.reduce(self._users_by_id)

@@ -21,7 +21,7 @@ from fasteval.kernels.dictionary import WAYS, find_unmet
 NAMES, FRAMES = "names", "frames"
 MAX_MODELS = 1000
 _ID_ROLES = ("user", "item", "model")
-_MOST_MET = 1 << 23
+_FEWEST_MET, _MOST_MET = 1 << 18, 1 << 23
 
 
 class Seen(NamedTuple):
@@ -42,19 +42,25 @@ class Seen(NamedTuple):
 class MetIds:
     """Remembers most of the text ids whose text is kept already. A run's workers share it."""
 
-    def __init__(self, rows: int | None, most_bytes: int) -> None:
-        self._slots = max(WAYS, 1 << min(rows or _MOST_MET, most_bytes // 16, _MOST_MET - 1).bit_length())
+    def __init__(self, most_bytes: int) -> None:
+        self._most_slots = max(WAYS, 1 << min(most_bytes // 16, _MOST_MET - 1).bit_length())
         self._lock = threading.Lock()
-        self._met: Array | None = None
+        self._met, self._count = np.zeros(WAYS, np.int64), 0
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return MetIds, (self._slots - 1, 16 * self._slots)  # Each Spark task starts afresh.
+        return MetIds, (16 * (self._most_slots - 1),)  # Each Spark task starts afresh.
 
     def unmet(self, checks: Array) -> Array:
+        """It grows only when it is half full, since a table that fits the cache is several times as fast."""
         with self._lock:
-            self._met = np.zeros(self._slots, np.int64) if self._met is None else self._met
+            if len(self._met) < self._most_slots and (2 * self._count > len(self._met) or len(self._met) == WAYS):
+                known, size = self._met, max(_FEWEST_MET, 1 << (4 * self._count).bit_length())
+                self._met = np.zeros(min(size, self._most_slots), np.int64)
+                find_unmet(known, self._met, np.empty(len(known), np.uint32))
+            met = self._met
         rows = np.empty(len(checks), np.uint32)
-        return rows[: find_unmet(checks, self._met, rows)]
+        self._count += (count := find_unmet(checks, met, rows))
+        return rows[:count]
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,7 @@ class Coder:
     numbers: tuple[str, ...]
     ids: tuple[str, ...]
     labels: dict[str, str]  # further columns whose values serve as ids, and the names that the user gave them
+    copies: tuple[str, ...]  # roles whose columns are also there as they were written
 
     @classmethod
     def of(cls, given: Input) -> Coder:
@@ -71,7 +78,8 @@ class Coder:
         roles = [role for role in columns.roles if role != "timestamp" or given.request.times != "as written"]
         numbers = [role for role in roles if role not in _ID_ROLES] + [one.column for one in columns.predictions]
         labels = {columns.kept_column(name): name for name in given.request.keep}
-        return cls(tuple(numbers), tuple(role for role in roles if role in _ID_ROLES), labels)
+        copies = tuple(columns.roles) if given.request.keep_all else ()
+        return cls(tuple(numbers), tuple(role for role in roles if role in _ID_ROLES), labels, copies)
 
     def id_columns(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
         labels = {column: _as_labels(frame[column], name) for column, name in self.labels.items()}
@@ -101,7 +109,7 @@ class Coding:
             if is_shown and values.dtype == pl.String:
                 self._keep_names(batch, values, Ids.of(rows, column))
         if self._needs.frames:
-            batch.keep_frame(FRAMES, frame)
+            batch.keep_frame(FRAMES, frame.drop(self._coder.copies))
         self._seen = merge(self._seen, self._noticed(batch.first_row, frame, rows))
         require_few_models(self._seen.models)
         coded = replace(batch, content=rows)
@@ -124,7 +132,7 @@ class Coding:
             None if times is None else Extent(int(times.min()), int(times.max())),
             frame.height if times is None else 0,
             frozenset(frame["model"].unique() if "model" in self._coder.ids else ()),
-            [(first_row, frame.schema)] if self._needs.frames else [],
+            [(first_row, frame.drop(self._coder.copies).schema)] if self._needs.frames else [],
         )
 
 

@@ -116,7 +116,7 @@ def _sides(ratings: Source, settings: Splitting, options: ReadOptions) -> list[S
     rows = given.columns.public(checked, keep_all=True).lazy()
     given.without(*optional)
     with LocalEngine(Budget.of(None), checked.height) as engine:
-        loaded = Loader(engine, checked.height).labelled(given, split, needs, checked)
+        loaded = Loader(engine).labelled(given, split, needs, checked)
         dataset = Dataset(engine, split, needs, loaded, loaded)
         dataset.require_both_sides()
         labels = dataset.labels()

@@ -22,6 +22,7 @@ def number(
     hash table `slots`. Unless it `adds`, a new id gets the code `size`.
     """
     mask, last_key, last_check = np.uint64(len(slots) - 1), np.int64(0), 0
+    last_row = np.uint64(len(keys) - 1)
     for row in range(np.uint64(len(keys))):
         key, check = np.int64(keys[row]), 0 if checks is None else checks[row]
         is_small = np.uint64(key) < np.uint64(len(direct)) and check == 0
@@ -32,6 +33,7 @@ def number(
             codes[row] = codes[row - np.uint64(1)]
             continue
         else:
+            prefetch(slots, home_slot(np.int64(keys[min(row + np.uint64(_AHEAD), last_row)]), bits))
             slot = home_slot(key, bits)
             found = slots[slot]
             while found and (known[np.uint64(found - 1), 0] != key or known[np.uint64(found - 1), 1] != check):

@@ -43,9 +43,9 @@ class Loaded:
 class Loader:
     """Reduces a job's inputs, one after another."""
 
-    def __init__(self, engine: Engine, rows: int | None) -> None:
+    def __init__(self, engine: Engine) -> None:
         self.engine = engine
-        self._met = MetIds(rows, engine.budget.room // 16)
+        self._met = MetIds(engine.budget.room // 16)
 
     def labelled(self, given: Input, split: Split, needs: Needs, rows: pl.DataFrame | None = None) -> Loaded:
         """Label and reduce an input. `rows` are its checked rows, if they have been read already."""
