@@ -17,7 +17,7 @@ from fasteval.engine.needs import Needs
 from fasteval.engine.steps import Engine
 from fasteval.errors import UsageError, import_extra
 from fasteval.io.frames import is_spark
-from fasteval.io.read import Input, Source, paths_of
+from fasteval.io.read import Input, Source, paths_of, require_named_columns
 from fasteval.io.request import ReadOptions, Request, listed, listed_sources, validated
 from fasteval.io.snapshot import origin
 from fasteval.io.sources import stem
@@ -76,6 +76,7 @@ class Run(ExitStack):
 
     def open(self, table: str, source: Source, request: Request, model: str | None = None) -> Input:
         budget = self.budget.total if self.budget.can_be_kept else None
+        request = replace(request, is_among_others=True)
         given = self.inputs[table] = Input(
             source, request, self.options, budget=budget, temp_dir=self._settings.temp_dir
         )
@@ -89,6 +90,7 @@ class Run(ExitStack):
     @cached_property
     def engine(self) -> Engine:
         """The engine that suits the inputs, which must all be open by now."""
+        require_named_columns(list(self.inputs.values()))
         if any(is_spark(given.source) for given in self.inputs.values()):
             from fasteval.engine.spark import SparkEngine
 
@@ -103,7 +105,7 @@ class Run(ExitStack):
 
     def truth(self, given: Input, needs: Needs) -> Loaded:
         """Load an input whose rows are all test rows."""
-        if isinstance(given.source, Truth) and isinstance(self.engine, LocalEngine):
+        if isinstance(self.engine, LocalEngine) and isinstance(given.source, Truth):
             return given.source.loaded(given, needs)
         return self.loader.labelled(given, Given(TEST), needs)
 

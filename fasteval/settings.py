@@ -15,6 +15,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, ParamSpec, TypeVar
 
 from fasteval.errors import UsageError
+from fasteval.keywords import require_known, require_type
 
 if TYPE_CHECKING:
     from fasteval.baselines.specs import Models
@@ -214,7 +215,7 @@ class Score(Supplying, Scoring, Job):
     _: KW_ONLY
     missing: str = option("error", str, "RULE", "For rows without a prediction: error (default), drop or fill.")
     on: str | Sequence[str] = option(
-        "user,item", str, "COLUMNS", "Match on these (default user,item), such as user,item,timestamp."
+        "user,item", str, "COLUMNS", "Match on these columns (default user,item), such as user,item,timestamp or Id."
     )
     prediction: Column | Sequence[Column] | None = option(
         None, list[str], "COLUMN", "A prediction column, by name or position. Repeat for several."
@@ -235,6 +236,8 @@ class Rank(Supplying, Comparing, Job):
     gain: str = option("binary", str, "KIND", "NDCG's gain for a relevant item: binary (default) or rating.")
     score: Column | None = _column("score (highest first)")
     rank: Column | None = _column("rank (lowest first)")
+    layout: str | None = option(None, str, "KIND", "lists: read inputs without a header as lines of user item item ...")
+    in_order: bool = option(False, bool, None, "Lists have no rank or score: the order of their rows is the rank.")
 
 
 @dataclass(frozen=True)
@@ -268,13 +271,22 @@ class Generate(Seeded):
 def job(settings: Callable[Keywords, Settings]) -> Callable[[Callable[[Settings], Result]], Callable[Keywords, Result]]:
     """Make a function of one settings object into one that takes the settings' fields as its parameters."""
 
+    signature = inspect.signature(settings)
+
     def decorate(function: Callable[[Settings], Result]) -> Callable[Keywords, Result]:
         @functools.wraps(function)
         def call(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Result:
+            require_known(keywords, signature.parameters)
+            try:
+                given = signature.bind(*arguments, **keywords).arguments
+            except TypeError as error:
+                raise UsageError(f"{function.__name__}: {error}. See help(fasteval.{function.__name__}).") from None
+            for name, value in given.items():
+                require_type(name, value, signature.parameters[name].annotation)
             return function(settings(*arguments, **keywords))
 
         returned = inspect.signature(function).return_annotation
-        call.__signature__ = inspect.signature(settings).replace(return_annotation=returned)  # type: ignore[attr-defined]
+        call.__signature__ = signature.replace(return_annotation=returned)  # type: ignore[attr-defined]
         return call
 
     return decorate

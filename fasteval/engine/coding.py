@@ -71,6 +71,7 @@ class Coder:
     ids: tuple[str, ...]
     labels: dict[str, str]  # further columns whose values serve as ids, and the names that the user gave them
     copies: tuple[str, ...]  # roles whose columns are also there as they were written
+    stand_in: str  # the column that serves as the user, if any
 
     @classmethod
     def of(cls, given: Input) -> Coder:
@@ -79,7 +80,8 @@ class Coder:
         numbers = [role for role in roles if role not in _ID_ROLES] + [one.column for one in columns.predictions]
         labels = {columns.kept_column(name): name for name in given.request.keep}
         copies = tuple(columns.roles) if given.request.keep_all else ()
-        return cls(tuple(numbers), tuple(role for role in roles if role in _ID_ROLES), labels, copies)
+        stand_in = "" if "user" in roles else given.request.stand_in
+        return cls(tuple(numbers), tuple(role for role in roles if role in _ID_ROLES), labels, copies, stand_in)
 
     def id_columns(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
         labels = {column: _as_labels(frame[column], name) for column, name in self.labels.items()}
@@ -90,7 +92,7 @@ class Coder:
         rows = {column: frame[column].to_numpy() for column in self.numbers if not frame[column].has_nulls()}
         for column, values in (id_columns or self.id_columns(frame)).items():
             rows |= Ids.hashed(values).columns(column)
-        return rows
+        return rows | Ids.of(rows, self.stand_in).columns("user") if self.stand_in in rows else rows
 
 
 class Coding:

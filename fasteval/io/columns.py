@@ -52,7 +52,8 @@ class Columns:
     predictions: tuple[Prediction, ...] = ()
     kept: tuple[Kept, ...] = ()
 
-    def kept_column(self, name: str) -> str:
+    @staticmethod
+    def kept_column(name: str) -> str:
         """Name the frame's column for one that was asked for by this name."""
         return _KEPT + name
 

@@ -39,7 +39,7 @@ def open_delimited(text: Text, options: ReadOptions, insist: bool, like: Table |
         )
 
     separator, cells = choose_separator(lines, options, insist)
-    layout = find_layout(text.name, cells, options)
+    layout = find_layout(text.name, cells, options, all(line.startswith('"') for line in lines if line))
     reader = Reader(text, separator, layout, sum(map(len, raw[: layout.start])))
     has_plain_header = layout.has_header and layout.start == 1 and raw[0].endswith(b"\n")
     dialect = _Dialect(raw[0], reader) if has_plain_header else None

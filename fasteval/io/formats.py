@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from fasteval.errors import InputError, import_extra
 from fasteval.io import names
+from fasteval.io.arrays import open_npy, open_values
 from fasteval.io.columnar import open_arrow_file, open_arrow_stream, open_parquet
 from fasteval.io.compression import rejoined
 from fasteval.io.delimited import open_delimited
@@ -80,7 +81,7 @@ class Opener:
             yield source
         else:
             with reading(f"The {FRAME}"):
-                table = open_object(source)
+                table = open_values(source) or open_object(source)
             yield Opened(table, {})
 
     def _find(self, paths: dict[int, Any]) -> dict[int, list[Part]]:
@@ -133,6 +134,8 @@ class Opener:
 
         if head.startswith(b"PAR1"):
             return open_parquet(part.name, seekable(), self._room)
+        if head.startswith(b"\x93NUMPY"):
+            return open_npy(part.name, stack.enter_context(seekable()), self._room)
         if head.startswith(b"ARROW1"):
             return open_arrow_file(part.name, seekable(), self._room)
         if head.startswith(b"\xff\xff\xff\xff"):

@@ -8,9 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from fasteval.errors import InputError
 from fasteval.io.layout import SAMPLE_LINES, find_layout
@@ -80,23 +78,9 @@ def open_object(source: Any) -> Table:
         return _open_pandas(source)
     if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype"):
         return open_frame(FRAME, "Arrow", pl.scan_arrow_c_stream(source))
-    if isinstance(source, list | tuple) or hasattr(source, "__array__"):
-        return open_array(FRAME, np.asarray(source))
     raise InputError(
         f"A {type(source).__name__} cannot be read. Pass a path, a Polars or pandas frame, an Arrow table or an array."
     )
-
-
-def open_array(name: str, array: NDArray[Any]) -> Table:
-    """Read one value for each row."""
-    if array.ndim not in (1, 2) or array.shape[1:] not in ((), (1,)):
-        raise InputError(
-            f"{name} is an array of shape {array.shape}, but one number for each row is needed. Of predict_proba, "
-            "pass [:, 1]. For a matrix of item ids, pass fe.ranked(users, items). For columns, name them in a frame."
-        )
-    values = array.reshape(-1)
-    column = pl.Series("value", values.tolist(), strict=False) if values.dtype == object else pl.Series("value", values)
-    return open_frame(name, "NumPy", column.to_frame())
 
 
 def _open_pandas(frame: Any) -> Table:

@@ -55,7 +55,8 @@ def split_line(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def find_layout(name: str, rows: Rows, options: ReadOptions) -> Layout:
+def find_layout(name: str, rows: Rows, options: ReadOptions, starts_quoted: bool = False) -> Layout:
+    """Find the header and the first row of data. `starts_quoted` tells whether every line begins with a quote."""
     filled = [index for index, row in enumerate(rows) if any(cell.strip() for cell in row) and row[0] != "%"]
     if not filled:
         raise InputError(f"{name} is empty.")
@@ -73,6 +74,8 @@ def find_layout(name: str, rows: Rows, options: ReadOptions) -> Layout:
         columns = [cell.strip() for cell in rows[header]]
         if width > len(columns) and not any("".join(row[len(columns) : width]).strip() for row in below):
             columns += [""] * (width - len(columns))  # Every row ends in a separator, but the header does not.
+        elif width == len(columns) + 1 and _has_row_names(columns, below, starts_quoted):
+            columns = ["", *columns]
         elif 0 < width < len(columns) and not any(columns[width:]):
             columns = columns[:width]
         # Sorting a file can move its header below some data, which must not be taken for a title.
@@ -83,6 +86,15 @@ def find_layout(name: str, rows: Rows, options: ReadOptions) -> Layout:
     data = [row for index, row in enumerate(rows[start:], start) if len(row) == len(columns) and index != header]
     sample = {column: [row[position] for row in data] for position, column in enumerate(columns)}
     return Layout(columns, header is not None, start, skipped, sample)
+
+
+def _has_row_names(columns: Sequence[str], rows: Rows, starts_quoted: bool) -> bool:
+    """Tell whether the column without a name is the first, as R writes it, and not a time at the end."""
+    firsts = [row[0] for row in rows]
+    is_counted = len(rows) > 2 and firsts == [str(number) for number in range(1, len(rows) + 1)]
+    ends_in_time = all(re.match(r"\d{9}|\d{4}-", row[-1]) for row in rows)
+    is_shifted = not ends_in_time or "timestamp" in names.roles_of(columns[-1])
+    return len(set(firsts)) == len(firsts) and (starts_quoted or is_counted) and is_shifted
 
 
 def _is_comment(row: Sequence[str], width: int) -> bool:

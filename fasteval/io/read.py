@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any
@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from fasteval import progress
 from fasteval.errors import InputError, UsageError
-from fasteval.io import sizes
+from fasteval.io import names, sizes
 from fasteval.io.columns import Columns
 from fasteval.io.formats import Opener
 from fasteval.io.frames import FRAME, DemoRatings
 from fasteval.io.portions import Portion, Portions
 from fasteval.io.request import ReadOptions, Request, listed_sources, validated
-from fasteval.io.roles import Roles
+from fasteval.io.roles import Roles, lacking
 from fasteval.io.room import Room
 from fasteval.io.snapshot import Snapshot, origin
 from fasteval.io.sources import Part, refuse_changed
@@ -72,7 +72,7 @@ class Input:
         self.name = "synthetic ratings" if isinstance(origin(source), DemoRatings) else self.name
         self.notes: list[str] = [] if held is None else [*held.notes]
         self.counts = RowCounts()
-        self.unrated_rows: list[NDArray[np.int64]] = []  # noted only where rows may pair by position
+        self.unrated_rows: list[NDArray[np.int64]] = []  # of a truth, whose rows may pair by position
         self.files = 0
         if not (sources := listed_sources(source)):
             raise UsageError(f"No {request.role} were given.")
@@ -101,7 +101,7 @@ class Input:
 
     def ask(self, request: Request) -> None:
         """Settle the columns again, now that the other inputs show what is needed of this one."""
-        self.request = request
+        self.request = replace(request, is_among_others=self.request.is_among_others)
         self.columns = self._settled()
 
     @cached_property
@@ -210,13 +210,23 @@ class Input:
     def _counted(self, portion: Portion, batches: list[Timed]) -> Iterator[Timed]:
         self.files += portion.files
         self.notes += portion.notes
-        if self.request.lone_role:
+        if self.request.role == "truth":
             self.unrated_rows += [rows + self.counts.used + self.counts.unrated for rows in portion.unrated]
         self.counts.unrated += sum(map(len, portion.unrated))
         self.counts.skipped += portion.skipped
         for timed in batches:
             self.counts.used += timed.batch.frame.height
             yield timed
+
+
+def require_named_columns(inputs: Sequence[Input]) -> None:
+    """Refuse an option whose column no input has. It applies to those that have it."""
+    tables = [given._first.with_partition for given in inputs]
+    columns = {names.plain(column) for table in tables for column in table.columns}
+    for role in ("user", "item", "rating", "timestamp"):
+        wanted = inputs[0].options.get(role)
+        if isinstance(wanted, str) and not wanted.isdecimal() and names.plain(wanted) not in columns:
+            raise lacking(tables[0], role, wanted)
 
 
 def _reuse_freed_buffers() -> None:

@@ -9,6 +9,7 @@ from numbers import Number
 from typing import Any, Literal, TypedDict
 
 from fasteval.errors import UsageError
+from fasteval.keywords import require_known, require_type
 
 Column = str | int
 
@@ -30,6 +31,8 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     unrated: float | str | Sequence[float | str] | None
     date_format: str | None
+    layout: str | None
+    in_order: bool
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Request:
     keep_unrated: bool = False
     truth_name: str = ""  # what the truth calls its ratings, which is then no name for a prediction
     lone_role: str = ""  # the role of the only column of a table without ids, whose rows pair by position
+    stand_in: str = ""  # the checked column that rows are sharded by, where they have no user
+    is_among_others: bool = False  # whether a column that an option names may be another input's
     exact_text: bool = False  # whether kept ratings stay as they were written
     # "if possible" is for figures that a job can do without: unreadable times are then a note.
     times: Literal["required", "if possible", "as written"] = "required"
@@ -64,12 +69,14 @@ def listed_sources(source: Any) -> list[Any]:
     """Give the parts of a source. A list of numbers or of records is a single table."""
     if not isinstance(source, list | tuple) or (source and isinstance(source[0], Number | dict)):
         return [source]
-    return [source] if source and hasattr(source[0], "_fields") else list(source)
+    is_record = bool(source) and isinstance(source[0], tuple) and any(isinstance(cell, Number) for cell in source[0])
+    return [source] if is_record or (source and hasattr(source[0], "_fields")) else list(source)
 
 
 def validated(options: ReadOptions) -> ReadOptions:
-    if unknown := set(options) - set(ReadOptions.__annotations__):
-        raise TypeError(f"Unexpected keyword argument {min(unknown)!r}")
+    require_known(options, ReadOptions.__annotations__, elsewhere=("seed", "folds", "test_size"))
+    for name, value in options.items():
+        require_type(name, value, ReadOptions.__annotations__[name].__forward_arg__)
     options = options.copy()
     if (separator := options.get("separator")) is not None:
         options["separator"] = separator = _SEPARATOR_NAMES.get(separator, separator)

@@ -83,11 +83,15 @@ class Roles:
             by_position = not table.has_header and role in ("user", "item") and request.role != "items"
             wanted = [column for column in wanted if by_position or not str(column).isdecimal()]
         found = [self._column(column) for column in wanted]
-        if None in found and request.is_main:
-            self._raise(f"has no column {shown(wanted[found.index(None)])} for --{role}. {self._listing()}")
+        absent = [column for column, own_column in zip(wanted, found, strict=True) if own_column is None]
+        if absent and request.is_main and (role == "prediction" or self._is_only_ours(absent[0])):
+            raise lacking(table, role, absent[0])
         if wanted and role in own and not any(found):
             self.notes.append(f"{table.name} has no column {shown(wanted[0])}, so --{role} does not apply to it.")
         return [column for column in found if column is not None]
+
+    def _is_only_ours(self, column: Column) -> bool:
+        return str(column).isdecimal() or not self._request.is_among_others
 
     def _find(self, role: str) -> str | None:
         if role in self._given:
@@ -172,7 +176,7 @@ class Roles:
     def _others(self) -> list[str]:
         """The numeric columns that are no id, time or index."""
         table = self._table
-        used = {*self._taken, *self._roles.values(), *self._predicted}
+        used = {*self._taken, *self._roles.values(), *self._predicted, *map(self._column, self._request.keep_as_ids)}
         if not table.has_header:
             times = [
                 c for c in table.columns[3:] if table.is_integer(c) and all(len(cell) > 8 for cell in table.cells(c))
@@ -255,18 +259,30 @@ class Roles:
 
     def _missing(self, role: str) -> InputError:
         table = self._table
+        if self._request.is_main and role in _POSITIONS and (wanted := self._options.get(role)) is not None:
+            return lacking(table, role, str(wanted))
         dense = table.has_header and role != "prediction" and is_dense(table)
         advice = 'Name one "title".' if role == "title" else f"Name it with --{role}."
+        if self._request.lone_role == "prediction" and role in ("user", "item"):
+            advice = f"Name it with --{role}, or match on a column that the truth has too with --on."
         if len(table.columns) == 1:
             advice = "If the separator was not recognised, give --separator."
         return InputError(f"{table.name} has no {role} column. {self._listing()} {DENSE if dense else advice}")
 
     def _listing(self) -> str:
-        columns = self._table.columns
-        return f"Its columns are {', '.join(map(shown, columns[:20]))}{' and more' if len(columns) > 20 else ''}."
+        return _listing(self._table)
 
     def _raise(self, problem: str) -> NoReturn:
         raise InputError(f"{self._table.name} {problem}".strip())
+
+
+def lacking(table: Table, role: str, column: Column) -> InputError:
+    return InputError(f"{table.name} has no column {shown(column)} for --{role}. {_listing(table)}")
+
+
+def _listing(table: Table) -> str:
+    columns = table.columns
+    return f"Its columns are {', '.join(map(shown, columns[:20]))}{' and more' if len(columns) > 20 else ''}."
 
 
 def _joined(columns: Sequence[str]) -> str:

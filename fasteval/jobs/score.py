@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from fasteval.engine.needs import Needs
 from fasteval.engine.steps import Shard
 from fasteval.errors import InputError, UsageError
 from fasteval.io import names
+from fasteval.io.columns import Columns
 from fasteval.io.request import Request, listed
 from fasteval.io.table import shown
 from fasteval.report.document import Findings
@@ -21,16 +23,37 @@ from fasteval.report.result import Report
 from fasteval.run import Run, named_sources, rows_record, scale_record
 from fasteval.scoring.audit import audit_notes, pair_names
 from fasteval.scoring.errors import ErrorScoring, Scores
+from fasteval.scoring.keyed import with_users
 from fasteval.scoring.models import FittedModels, needs_of
 from fasteval.scoring.positional import in_order_of, require_order
 from fasteval.scoring.spelling import SPELLING_NEEDS, require_same_ids
 from fasteval.scoring.stacked import stacked_models
-from fasteval.scoring.supplied import Audit, ModelFile, Supply, supplied_models
+from fasteval.scoring.supplied import PAIR, Audit, ModelFile, Supply, supplied_models
 from fasteval.settings import Score, job, require_choice, require_seed
 from fasteval.splits.base import TEST, TRAINING, Fold, Given
 from fasteval.splits.dataset import Dataset
 from fasteval.splits.labelling import HELD
 from fasteval.splits.leakage import LEAKAGE_NEEDS, count_leakage
+
+
+class _Keys(NamedTuple):
+    """What `--on` matches rows on."""
+
+    roles: tuple[str, ...]
+    others: tuple[str, ...]  # further columns, by the names that the user gave
+
+    @classmethod
+    def parse(cls, on: str | Sequence[str]) -> _Keys:
+        given = [column.strip() for entry in listed(on) for column in entry.split(",")]
+        if not (given and all(given)):
+            raise UsageError("--on lists the columns to match on, such as user,item,timestamp or Id.")
+        roles = [role for role in (*PAIR, "timestamp") if any(role in names.roles_of(name) for name in given)]
+        return cls(tuple(roles), tuple(dict.fromkeys(name for name in given if names.roles_of(name).isdisjoint(roles))))
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Their names in a checked frame."""
+        return (*self.roles, *map(Columns.kept_column, self.others))
 
 
 @job(Score)
@@ -51,9 +74,13 @@ def score(settings: Score) -> Report:
         baselines = named_models(settings.models, require_seed(settings.seed))
         scoring = ErrorScoring.of(settings, has_training=settings.train is not None)
 
-        dataset, files, on = _load(run, settings, needs_of(baselines) | scoring.needs)
+        on = _Keys.parse(settings.on)
+        dataset, files = _load(run, settings, on, needs_of(baselines) | scoring.needs)
         fill = dataset.spread(Fold()).mean if settings.missing == "fill" else None
-        supply, scale = Supply(supplied_models(files), on, settings.missing, fill), dataset.scale(settings.scale)
+        beside_user = tuple(column for column in on.columns if column != "user") or ("user",)
+        shown_as = PAIR if on.roles[:2] == PAIR else on.columns
+        supply = Supply(supplied_models(files), beside_user, settings.missing, fill, shown_as)
+        scale = dataset.scale(settings.scale)
         if repeated := supply.models.keys() & baselines.keys():
             raise UsageError(f'Two models are called "{min(repeated)}". Rename the file\'s with NAME=FILE.')
         scoring = scoring.prepared(dataset, scale, len(supply.models) + len(baselines))
@@ -79,28 +106,29 @@ def score(settings: Score) -> Report:
         return run.finish(sides, found, gated=list(supply.models or baselines))
 
 
-def _load(run: Run, settings: Score, needs: Needs) -> tuple[Dataset, list[ModelFile], tuple[str, ...]]:
-    """Read the truth, the predictions and the training rows. Also give the columns that are matched beside the user."""
+def _load(run: Run, settings: Score, on: _Keys, needs: Needs) -> tuple[Dataset, list[ModelFile]]:
+    """Read the truth, the predictions and the training rows."""
     sources = named_sources(settings.predictions, "prediction")
-    on_roles, on_columns = _matched_on(settings.on)
-    needs |= SPELLING_NEEDS | Needs(kept_times=True, shard_bytes=56) | Needs.reading(*on_roles[2:])
+    needs |= SPELLING_NEEDS | Needs.naming(*on.columns) | Needs(kept_times=True, shard_bytes=56)
+    needs |= Needs.reading(*set(on.roles) - set(PAIR))
     if settings.train is not None:
         needs |= LEAKAGE_NEEDS
-    truth = run.open(HELD, settings.truth, _truth_request(settings, needs, on_columns, is_inline=not sources))
-    request = Request("predictions", (*on_roles, "prediction"), ("model",), on_columns, keep_as_ids=on_columns)
-    request = replace(request, truth_name=truth.columns.roles["rating"], lone_role="prediction")
+    truth = run.open(HELD, settings.truth, _truth_request(settings, needs, on, is_inline=not sources))
+    request = Request("predictions", (*on.roles, "prediction"), ("model",), on.others, keep_as_ids=on.others)
+    truth_name = truth.columns.roles["rating"] if truth.has_header else "rating"
+    request = replace(request, truth_name=truth_name, lone_role="prediction", stand_in=on.columns[0])
     inputs = {
         f"predictions {index}": run.open(f"predictions {index}", source, request, name)
         for index, (name, _, source) in enumerate(sources)
     }
-    by_position = [table for table, given in inputs.items() if not given.columns.roles]
+    by_position = [table for table, given in inputs.items() if not (given.columns.roles or given.columns.kept)]
     if by_position:
         require_order(truth)
         needs |= Needs(row_numbers=True)
     if len(by_position) < len(inputs):
-        needs |= Needs.reading(*on_roles)
+        needs |= Needs.reading(*on.roles)
     if any(role not in truth.columns.roles for role in needs.roles):
-        truth.ask(replace(_truth_request(settings, needs, on_columns, is_inline=False), lone_role=""))
+        truth.ask(replace(_truth_request(settings, needs, on, is_inline=False), lone_role=""))
     _require_predictions(run, listed(settings.prediction))
     if settings.train is not None:
         run.open(
@@ -111,35 +139,27 @@ def _load(run: Run, settings: Score, needs: Needs) -> tuple[Dataset, list[ModelF
     for (table, given), (name, is_chosen, _) in zip(inputs.items(), sources, strict=True):
         if table in by_position:
             files.append(ModelFile(table, given, (), name, is_chosen, in_order_of(truth, given, run.budget)))
-        else:
-            others[table] = run.loader.unlabelled(given, SPELLING_NEEDS)
-            files.append(ModelFile(table, given, stacked_models(others[table].seen, given.name), name, is_chosen))
+            continue
+        loaded = run.loader.unlabelled(given, SPELLING_NEEDS)
+        lacks_users = "user" in truth.columns.roles and "user" not in on.roles
+        others[table] = with_users(run.engine, test, loaded, on.columns) if lacks_users else loaded
+        files.append(ModelFile(table, given, stacked_models(loaded.seen, given.name), name, is_chosen))
     train = None if settings.train is None else run.loader.labelled(run.inputs["train"], Given(TRAINING), needs)
     dataset = Dataset(run.engine, Given(TEST), needs, test, train, others)
-    files = files or [ModelFile(HELD, truth, stacked_models(test.seen, truth.name))]
-    return dataset, files, (*on_roles[1:], *map(truth.columns.kept_column, on_columns))
+    return dataset, files or [ModelFile(HELD, truth, stacked_models(test.seen, truth.name))]
 
 
-def _truth_request(settings: Score, needs: Needs, on_columns: tuple[str, ...], is_inline: bool) -> Request:
+def _truth_request(settings: Score, needs: Needs, on: _Keys, is_inline: bool) -> Request:
     roles = ("user", "item", "timestamp") if settings.train is not None else ("user", "item")
     required = [role for role in ("user", "item", "timestamp") if role in needs.roles] + ["rating"]
     optional = [role for role in roles if role not in required]
     if is_inline:  # Baselines alone are something to score too.
         (optional if settings.models else required).append("prediction")
         optional.append("model")
-    times = "required" if "timestamp" in required else "if possible"
-    keep = (*on_columns, *sorted(needs.columns))
-    request = Request("truth", tuple(required), tuple(optional), keep, keep_as_ids=on_columns, times=times)  # type: ignore[arg-type]
-    return request if is_inline else replace(request, lone_role="rating")
-
-
-def _matched_on(on: str | Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Give the roles and the further columns that rows are matched on."""
-    given = [column.strip() for entry in listed(on) for column in entry.split(",")]
-    roles = [role for role in ("user", "item", "timestamp") if any(role in names.roles_of(name) for name in given)]
-    if roles[:2] != ["user", "item"]:
-        raise UsageError("--on lists user, item and any further columns, such as user,item,timestamp.")
-    return tuple(roles), tuple(dict.fromkeys(name for name in given if names.roles_of(name).isdisjoint(roles)))
+    keep = (*on.others, *sorted(needs.columns))
+    request = Request("truth", tuple(required), tuple(optional), keep, keep_as_ids=on.others, stand_in=on.columns[0])
+    request = request if "timestamp" in required else replace(request, times="if possible")
+    return request if is_inline else replace(request, lone_role="" if keep else "rating")
 
 
 def _require_predictions(run: Run, wanted: Sequence[object]) -> None:

@@ -14,7 +14,7 @@ from fasteval.errors import InputError
 from fasteval.io.read import Input
 from fasteval.io.table import shown
 from fasteval.scoring.matching import repeated_values
-from fasteval.scoring.supplied import Audit, Supply
+from fasteval.scoring.supplied import PAIR, Audit, Supply
 from fasteval.splits.dataset import Dataset
 
 _EXAMPLES = 3
@@ -50,10 +50,16 @@ def audit_notes(
 
 
 def pair_names(pairs: pl.DataFrame, names: Names) -> list[str]:
-    users, items = (
-        names.of(Ids(pairs[role].to_numpy(), pairs[f"{role} check"].to_numpy())) for role in ("user", "item")
-    )
-    return [f"user {shown(user)}, item {shown(item)}" for user, item in zip(users, items, strict=True)]
+    """Name each row of a `pair_frame`, such as `user "7", item "12"`."""
+    named = [
+        [
+            f"{column.removeprefix('column:')} {shown(text)}"
+            for text in names.of(Ids(pairs[column].to_numpy(), pairs[f"{column} check"].to_numpy()))
+        ]
+        for column in pairs.columns
+        if f"{column} check" in pairs.columns
+    ]
+    return [", ".join(parts) for parts in zip(*named, strict=True)]
 
 
 def _require_one_reading(name: str, audit: Audit, given: Input, names: Names) -> None:
@@ -73,7 +79,7 @@ def _require_one_reading(name: str, audit: Audit, given: Input, names: Names) ->
 
 def _swapped(dataset: Dataset, supply: Supply, name: str, audit: Audit) -> list[str]:
     """Say so if swapped columns account for the unmatched rows."""
-    if audit.sample is None or not audit.extra:
+    if audit.sample is None or not audit.extra or supply.shown != PAIR:
         return []
     sample = audit.sample.frame.drop("order").unique()
     swapped = pl.concat(dataset.shards.reduce(partial(_mirrored, supply, name, sample))).n_unique()

@@ -59,6 +59,7 @@ class ErrorScoring:
     slicings: Sequence[Slicing]
     by_item: bool
     same_rows: bool = True
+    has_users: bool = True
     scale: RatingScale | None = None
 
     @classmethod
@@ -79,7 +80,8 @@ class ErrorScoring:
             what = f"{matrices:,} confusion matrices of {scale.size:,} levels"
             remedy = ", or give a coarser --scale"
             budget.require(cells * _REPORTED_CELL_BYTES, what, 60, remedy, each_worker=cells * _CELL_BYTES)
-        return replace(self, scale=scale, slicings=[slicing.prepared(dataset, scale) for slicing in self.slicings])
+        prepared = [slicing.prepared(dataset, scale) for slicing in self.slicings]
+        return replace(self, scale=scale, slicings=prepared, has_users="user" in dataset.test.given.columns.roles)
 
     def summarise(self, shard: Shard, test: TestRows, predictions: Iterable[Predicted]) -> Scores:
         """Sum a shard's errors. Models come one at a time, so that their memory does too."""
@@ -91,7 +93,7 @@ class ErrorScoring:
         for predicted in predictions:
             errors = _Errors(test, predicted)
             users, user_rmses = 0, 0.0
-            if test.indexed.user_codes is not None:
+            if self.has_users and test.indexed.user_codes is not None:
                 sums = errors.by(test.indexed.user_codes, test.indexed.users.size)
                 squares.append(sums[:, _SQUARES].copy())
                 counts += [sums[:, _ROWS].copy()] if not (counts and self.same_rows) else []

@@ -25,6 +25,7 @@ from fasteval.scoring.top import tie_breaks
 from fasteval.splits.labelling import HELD
 from fasteval.splits.sides import TestRows
 
+PAIR = ("user", "item")
 _SAMPLE = 1000
 
 
@@ -97,6 +98,7 @@ class Supply:
     on: tuple[str, ...]  # the columns that are matched besides the user
     missing: str
     fill: float | None
+    shown: tuple[str, ...] = PAIR  # the columns that name a row in a message
 
     def truth(self, shard: Shard) -> tuple[TestRows, list[pl.DataFrame]]:
         """Give the shard's truth, and a pair on whose rating stacked models disagree, if there is one."""
@@ -130,9 +132,8 @@ class Supply:
                 for name in of_table:
                     _, _, column, in_order = self.models[name]
                     assert in_order is not None
-                    values, audits[name] = _audited(
-                        truth.rows, {column: taken(in_order, truth.rows[ROW])}, column, None
-                    )
+                    ordered = {column: taken(in_order, truth.rows[ROW])}
+                    values, audits[name] = _audited(truth.rows, ordered, column, None, self.shown)
                     yield name, values
                 continue
             parts = unstacked(shard[table], self._stacked(table))
@@ -140,18 +141,21 @@ class Supply:
                 offered = parts[stacked_as]
                 match = None if table == HELD and stacked_as is None else Match(truth, offered, self.on)
                 for name in names:
-                    values, audits[name] = _audited(truth.rows, offered, self.models[name].column, match)
+                    values, audits[name] = _audited(truth.rows, offered, self.models[name].column, match, self.shown)
                     yield name, values
 
 
-def _audited(truth: Rows, offered: Rows, column: str, match: Match | None) -> tuple[Array, Audit]:
+def _audited(
+    truth: Rows, offered: Rows, column: str, match: Match | None, shown: tuple[str, ...]
+) -> tuple[Array, Audit]:
     """Without a match, the predictions are in the truth's own rows."""
     values, conflict = (offered[column], None) if match is None else match.values(offered[column])
     ratings, absent = truth["rating"], np.isnan(values)
     missing, sample, unlike = int(np.count_nonzero(absent)), None, 0
-    if missing and "user" in truth and "item" in truth:
+    if missing and all(column in truth for column in shown):
         rows = where(truth, absent)
-        sample = Highest.of(pair_frame(rows).insert_column(0, pl.Series("order", tie_breaks(rows, 0))), _SAMPLE)
+        order = tie_breaks({"user": rows[shown[0]].astype(np.int64), "item": rows[shown[-1]].astype(np.int64)}, 0)
+        sample = Highest.of(pair_frame(rows, shown).insert_column(0, pl.Series("order", order)), _SAMPLE)
     if match is not None and "witness" in offered:
         unlike = int(np.count_nonzero(np.abs(match.values(offered["witness"])[0] - ratings) > 1e-6 * np.abs(ratings)))
     matched = len(values) - missing
@@ -164,12 +168,12 @@ def _audited(truth: Rows, offered: Rows, column: str, match: Match | None) -> tu
         equal_to_truth=int(np.count_nonzero(values == ratings)),
         unlike_truth=unlike,
         sample=sample,
-        conflicts=[(pair_frame(take(truth, np.array([conflict.row]))), conflict.values)] if conflict else [],
+        conflicts=[(pair_frame(take(truth, np.array([conflict.row])), shown), conflict.values)] if conflict else [],
     )
 
 
-def pair_frame(rows: Rows) -> pl.DataFrame:
-    return Ids.of(rows, "user").frame("user").hstack(Ids.of(rows, "item").frame("item"))
+def pair_frame(rows: Rows, columns: Sequence[str] = PAIR) -> pl.DataFrame:
+    return reduce(pl.DataFrame.hstack, (Ids.of(rows, column).frame(column) for column in columns))
 
 
 def _filled(values: Array, fill: float) -> Array:
