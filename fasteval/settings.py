@@ -148,7 +148,7 @@ class Titled:
 class Comparing(Paged, Seeded):
     """What the jobs that compare models take."""
 
-    like: float | None = option(None, float, "RATING", "A rating of at least this counts as liked, or relevant.")
+    like: float | None = option(None, float, "RATING", "A rating of at least this counts as liked.")
     by: str | Sequence[str] | None = option(
         None, list[str], "SLICE", "Slice by user-activity, item-popularity, rating, month or a column."
     )
@@ -233,9 +233,14 @@ class Rank(Supplying, Comparing, Job):
     k: int | Sequence[int] = option(
         10, list[int], "N", "Score the top N of each list (default 10). Repeat for several.", flag="-k"
     )
+    like: float | None = option(None, float, "RATING", "Only a rating of at least this is relevant.")
+    by: str | Sequence[str] | None = option(None, list[str], "SLICE", "Slice by user-activity or a user's column.")
+    require: str | Sequence[str] | None = option(
+        None, list[str], "CONDITION", "Exit with 1 unless this holds: 'ndcg@10>=0.2' or 'als:recall@10>=0.3'."
+    )
     gain: str = option("binary", str, "KIND", "NDCG's gain for a relevant item: binary (default) or rating.")
-    score: Column | None = _column("score (highest first)")
-    rank: Column | None = _column("rank (lowest first)")
+    score: Column | None = option(None, str, "COLUMN", "The column that orders each list, highest first.")
+    rank: Column | None = option(None, str, "COLUMN", "The column that orders each list, lowest first.")
     layout: str | None = option(None, str, "KIND", "lists: read inputs without a header as lines of user item item ...")
     in_order: bool = option(False, bool, None, "Lists have no rank or score: the order of their rows is the rank.")
 
@@ -251,7 +256,7 @@ class SplitFiles(Audited, Splitting, Scaled, Job):
     command = "split"
     ratings: Source = _ratings()
     _: KW_ONLY
-    out: PathLike = option(MISSING, str, "FOLDER", "Where to write the files (required).")
+    out: PathLike = option(MISSING, str, "FOLDER", "Where to write the files.")
     format: str = option("parquet", str, "KIND", "parquet (default) or csv.")
 
 
@@ -260,7 +265,7 @@ class Generate(Seeded):
     command: ClassVar[str] = "generate"
     out: PathLike = option(MISSING, str, "OUT", "The file to write: .csv, .tsv, .parquet, .arrow or .jsonl.")
     _: KW_ONLY
-    rows: int = option(MISSING, int, "N", "How many ratings (required).")
+    rows: int = option(MISSING, int, "N", "How many ratings.")
     users: int | None = option(None, int, "N", "How many users (default: in MovieLens's proportion).")
     items: int | None = option(None, int, "N", "How many items (default: in MovieLens's proportion).")
     ids: str = option("integer", str, "KIND", "integer (default) or text.")

@@ -23,14 +23,19 @@ def app() -> None:
     """Score rating predictions fast, with every row accounted for. Try: fasteval demo"""
 
 
-def _command(kind: type, without: Collection[str] = ()) -> Callable[[Callable[..., Any]], None]:
-    """Register a function as the command that takes these settings. It gets those that were given, as keywords."""
+def _command(
+    kind: type, without: Collection[str] = (), idle: Collection[str] = ()
+) -> Callable[[Callable[..., Any]], None]:
+    """Register a function as the command that takes these settings. It gets those that were given, as keywords.
+
+    The `idle` options change nothing in this command. Help leaves them out, but one script may pass them to all.
+    """
     declared = [entry for entry in fields(kind) if entry.name not in without]
-    # Help lists a command's own options before those that every command has.
-    common = options_of(settings.Job)
-    declared.sort(key=lambda entry: entry.name in common)
+    # Help lists a command's own options first, and those that every command has last.
+    order = list(dict.fromkeys(name for base in kind.__mro__ for name in inspect.get_annotations(base)))
+    declared.sort(key=lambda entry: order.index(entry.name))
     options = options_of(kind)
-    parameters = [_parameter(entry, options[entry.name]) for entry in declared]
+    parameters = [_parameter(entry, options[entry.name], entry.name in idle) for entry in declared]
     if issubclass(kind, settings.Job):
         parameters.append(click.Option(["--json"], is_flag=True, help="Print one JSON document."))
         parameters.append(click.Option(["--markdown"], is_flag=True, help="Print Markdown, as for a pull request."))
@@ -51,7 +56,7 @@ def _command(kind: type, without: Collection[str] = ()) -> Callable[[Callable[..
     return register
 
 
-def _parameter(entry: Field[Any], how: Option) -> click.Parameter:
+def _parameter(entry: Field[Any], how: Option, is_hidden: bool) -> click.Parameter:
     is_required = entry.default is MISSING
     if not entry.kw_only:
         return click.Argument([entry.name], required=is_required, nargs=-1 if _is_repeated(how) else 1)
@@ -60,7 +65,9 @@ def _parameter(entry: Field[Any], how: Option) -> click.Parameter:
         return click.Option(names, is_flag=True, help=how.help)
     # Click would keep only the last of two values, so every option gathers them all.
     kind = get_args(how.kind)[0] if _is_repeated(how) else how.kind
-    return click.Option(names, type=kind, multiple=True, required=is_required, metavar=how.metavar, help=how.help)
+    return click.Option(
+        names, type=kind, multiple=True, required=is_required, metavar=how.metavar, help=how.help, hidden=is_hidden
+    )
 
 
 def _is_repeated(how: Option) -> bool:
@@ -128,7 +135,7 @@ def score(truth: str, predictions: list[str] | None = None, **options: Any) -> A
     return fasteval.score(truth, predictions and _named(predictions), **options)
 
 
-@_command(settings.Rank)
+@_command(settings.Rank, idle=["timestamp", "date_format"])
 def rank(truth: str, recommendations: list[str], **options: Any) -> Any:
     """Score top-N lists."""
     return fasteval.rank(truth, _named(recommendations), **options)
