@@ -17,6 +17,7 @@ from fasteval.kernels.checks import all_within
 
 MAX_MAGNITUDE = 1e100  # Squares, and the squares of their sums, must stay finite.
 NUMBER_ROLES = ("rating", "score", "rank", "witness")
+_MINUS = "\N{MINUS SIGN}"
 _TRUTHS = {"true": 1.0, "false": 0.0}
 _EXACT_INTEGERS: dict[object, int] = {pl.Float16: 2**11, pl.Float32: 2**24, pl.Float64: 2**53}
 
@@ -57,8 +58,10 @@ def check(batch: Batch, table: Table, columns: Columns, request: Request, option
             values[kept.column] = _as_names(column)
         elif kept.source == columns.roles.get("rating") and column.dtype == pl.String and not request.exact_text:
             values[kept.column] = values["rating"]
+        elif request.keep_all and kept.source not in (columns.roles.get("user"), columns.roles.get("item")):
+            values[kept.column] = _kept(column, table)  # Other bytes are written out as they came.
         else:
-            values[kept.column] = _kept(column, table)
+            values[kept.column] = _kept(ids.spelled_out(column), table)
     frame = pl.DataFrame([column.alias(name).rechunk() for name, column in values.items()])
     return Checked(replace(batch, frame=frame), unrated)
 
@@ -77,7 +80,7 @@ def _in_role(batch: Batch, column: pl.Series, role: str, table: Table, request: 
 
 def _as_names(column: pl.Series) -> pl.Series:
     """Spell values that rows are matched on in one way, whatever their type."""
-    text = column.cast(pl.String).replace({"True": "true", "False": "false"})
+    text = ids.spelled_out(column).cast(pl.String).replace({"True": "true", "False": "false"})
     return ids.canonical(text).cast(pl.String).fill_null("")
 
 
@@ -97,6 +100,12 @@ def _without_blanks(batch: Batch, has_header: bool) -> Batch:
 
 
 def _ids(batch: Batch, column: pl.Series, role: str) -> pl.Series:
+    column = ids.spelled_out(column)
+    if column.dtype == pl.Binary:
+        raise InputError(
+            f"{batch.place(0)}: the {role} column {shown(column.name)} holds bytes that are neither UTF-8 nor UUIDs. "
+            "Store ids as text."
+        )
     if column.dtype.is_nested() or column.dtype == pl.Object:
         raise InputError(f"{batch.place(0)}: the {role} column {shown(column.name)} holds {column.dtype}, not ids.")
     if (limit := _EXACT_INTEGERS.get(column.dtype.base_type())) and (long := column.fill_nan(0).abs() >= limit).any():
@@ -109,7 +118,7 @@ def _ids(batch: Batch, column: pl.Series, role: str) -> pl.Series:
 
 def _ratings(batch: Batch, column: pl.Series, table: Table, options: ReadOptions) -> pl.Series:
     """Null where the row is unrated."""
-    codes = [str(code).strip() for code in listed(options.get("unrated"))]
+    codes = [str(code).strip().replace(_MINUS, "-") for code in listed(options.get("unrated"))]
     remedy = 'If it means "not rated", give it to --unrated. If the ratings are in another column, give --rating.'
     ratings = _numbers(batch, column, "rating", table, [code.lower() for code in codes], remedy)
     if column.dtype == pl.Float32:  # 0.7 in a float32 is a little less, and would fall short of --like 0.7.
@@ -150,7 +159,7 @@ def _numbers(batch: Batch, column: pl.Series, role: str, table: Table, codes: li
     numbers = text.cast(pl.Float64, strict=False)
     if numbers.null_count() == text.null_count():
         return numbers
-    text = text.str.strip_chars()
+    text = text.str.strip_chars().str.replace_all(_MINUS, "-", literal=True)
     commas = text.filter(text.str.contains(",", literal=True))
     thousands = r"^-?[1-9][0-9]{0,2},[0-9]{3}$"
     if len(commas) and not table.decimal_comma and commas.str.contains(thousands).all():

@@ -13,7 +13,15 @@ from typing import IO, Any
 
 import polars as pl
 
-from fasteval.io.frames import open_frame, pieces_in_turn, shared_slices, typed_table, without_sorted_flags
+from fasteval.io.arrow_types import from_arrow, is_foreign, schema_of
+from fasteval.io.frames import (
+    open_frame,
+    open_record_batches,
+    pieces_in_turn,
+    shared_slices,
+    typed_table,
+    without_sorted_flags,
+)
 from fasteval.io.relay import relay
 from fasteval.io.room import Room
 from fasteval.io.sources import Part, reading
@@ -28,10 +36,21 @@ _WHOLE_GROWTH = 8  # How much larger a packed file may be once decoded.
 def open_parquet(name: str, file: IO[bytes], room: Room) -> Table:
     """Take over the file. It is closed once no task needs it."""
     try:
-        reader = _Parquet(name, file, room)
+        footer = _footer(file)
     except NotImplementedError:
         return _read_whole(name, "Parquet", file, pl.read_parquet, room)
+    except BaseException:
+        file.close()
+        raise
+    reader = _Parquet(name, file, footer, room)
     return replace(typed_table(name, "Parquet", reader.schema, reader.tasks), together=reader.together)
+
+
+def parquet_rows(file: IO[bytes]) -> int:
+    try:
+        return int(_footer(file).num_rows)
+    except NotImplementedError:
+        return int(pl.scan_parquet(file).select(pl.len()).collect().item())
 
 
 def open_arrow_file(name: str, file: IO[bytes], room: Room) -> Table:
@@ -52,11 +71,7 @@ def open_arrow_stream(name: str, stream: IO[bytes], room: Room) -> Table:
     except NotImplementedError:
         return _read_whole(name, "Arrow", room.spooled(name, reads.opening, stream), pl.read_ipc_stream, room)
     reads.is_opening = False
-
-    def tasks(wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
-        return pieces_in_turn(name, (pl.DataFrame(batch.select(list(wanted))) for batch in reader), batch_bytes)
-
-    return typed_table(name, "Arrow", pl.DataFrame(reader.schema.empty_table()).schema, tasks)
+    return open_record_batches(name, reader)
 
 
 def _read_whole(name: str, form: str, file: IO[bytes], read: Callable[[bytes], pl.DataFrame], room: Room) -> Table:
@@ -93,12 +108,13 @@ def _require_room_for_batches(name: str, size: int, room: Room) -> None:
 class _Parquet:
     """Each task scans its own row groups, so nothing is read further ahead than the tasks under way."""
 
-    def __init__(self, name: str, file: IO[bytes], room: Room) -> None:
+    def __init__(self, name: str, file: IO[bytes], footer: Any, room: Room) -> None:
         weakref.finalize(self, file.close)
-        self._name, self._file, self._room = name, file, room
-        self._scan = pl.scan_parquet(file)  # Polars is given the open file, because it takes only paths that are UTF-8.
-        self.schema = self._scan.collect_schema()
-        self._footer = _footer(file)
+        self._name, self._file, self._footer, self._room = name, file, footer, room
+        self._lock = threading.Lock()
+        # Polars is given the open file, because it takes only paths that are UTF-8.
+        self._scan = None if _has_foreign_column(footer) else pl.scan_parquet(file)
+        self.schema = schema_of(footer.schema.to_arrow_schema()) if self._scan is None else self._scan.collect_schema()
 
     def tasks(self, wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
         groups = self._groups(self._footer, wanted)
@@ -107,14 +123,17 @@ class _Parquet:
             f"{self._name} is stored in large row groups, each of which is read whole",
             "save it with smaller ones (row_group_size=100_000)",
         )
-        start = 0
+        start = first_group = 0
         for run in runs(groups, lambda group: group[1], DECODED_PER_BYTE * batch_bytes):
             rows, size = map(sum, zip(*run, strict=True))
-            yield from shared_slices(partial(self._read, wanted, start, rows), size, batch_bytes)
-            start += rows
+            numbers = range(first_group, first_group + len(run))
+            yield from shared_slices(partial(self._read, wanted, numbers, start, rows), size, batch_bytes)
+            start, first_group = start + rows, numbers.stop
 
     def together(self, parts: Sequence[Part], wanted: Wanted, batch_bytes: int) -> Batch | None:
         """Scan small files at once, if each has this one's columns and they unpack to about a batch."""
+        if self._scan is None:
+            return None
         contents, counts, size = [], [], 0
         for part in parts:
             with reading(part.name), part.opener() as file:
@@ -123,7 +142,7 @@ class _Parquet:
                 footer = _footer(io.BytesIO(content))
             except (NotImplementedError, OSError, ValueError):
                 return None
-            if not footer.schema.equals(self._footer.schema):
+            if not footer.schema.equals(self._footer.schema) or _has_foreign_column(footer):
                 return None
             contents.append(content)
             counts.append(footer.num_rows)
@@ -144,8 +163,15 @@ class _Parquet:
 
         return Batch(without_sorted_flags(frame), place)
 
-    def _read(self, wanted: Wanted, start: int, rows: int) -> Batch:
-        frame = self._scan.select(pl.selectors.by_name(list(wanted))).slice(start, rows).collect()
+    def _read(self, wanted: Wanted, groups: range, start: int, rows: int) -> Batch:
+        from pyarrow import parquet
+
+        if self._scan is not None:
+            frame = self._scan.select(pl.selectors.by_name(list(wanted))).slice(start, rows).collect()
+        else:
+            with self._lock:
+                table = parquet.ParquetFile(self._file, metadata=self._footer).read_row_groups(groups, list(wanted))
+            frame = from_arrow(table)
         return placed(frame, self._name, start + 1)
 
     def _groups(self, footer: Any, wanted: Wanted) -> list[tuple[int, int]]:
@@ -162,7 +188,16 @@ class _Parquet:
 def _footer(file: IO[bytes]) -> Any:
     from pyarrow import parquet
 
-    return parquet.read_metadata(file)
+    try:
+        return parquet.read_metadata(file)
+    finally:
+        file.seek(0)  # Polars reads from where the file stands.
+
+
+def _has_foreign_column(footer: Any) -> bool:
+    """Tell whether pyarrow must read the file. It gives Parquet's intervals as their 12 bytes."""
+    has_interval = any(footer.schema.column(leaf).converted_type == "INTERVAL" for leaf in range(footer.num_columns))
+    return has_interval or any(map(is_foreign, footer.schema.to_arrow_schema().types))
 
 
 def _decoded_bytes(chunk: Any) -> int:
@@ -180,7 +215,7 @@ class _ArrowFile:
         weakref.finalize(self, file.close)
         self._name, self._file, self._room = name, file, room
         self._lock = threading.Lock()
-        self.schema = pl.DataFrame(ipc.open_file(file).schema.empty_table()).schema
+        self.schema = schema_of(ipc.open_file(file).schema)
 
     def tasks(self, wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
         from pyarrow import ipc
@@ -207,7 +242,7 @@ class _ArrowFile:
     def _read(self, reader: Any, numbers: list[int]) -> pl.DataFrame:
         with self._lock:
             batches = [reader.get_batch(number) for number in numbers]
-        return pl.concat(map(pl.DataFrame, batches))
+        return pl.concat(map(from_arrow, batches))
 
     def _numbered(self, frame: pl.DataFrame, first: int) -> tuple[Batch, int]:
         return placed(frame, self._name, first), first + frame.height

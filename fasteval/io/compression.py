@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Callable
+from importlib import import_module
+from importlib.util import find_spec
 from typing import IO, Any
 
 _PACKED_BYTES = 1 << 16
@@ -18,9 +20,8 @@ def unpacked(head: bytes, rest: IO[bytes]) -> Any:
     """Return the decompressed stream that starts with `head`, or None if it is not compressed."""
     packed = rejoined(head, rest)
     if head.startswith(b"\x1f\x8b"):
-        from isal import igzip  # About three times as fast as the standard gzip.
-
-        return igzip.open(packed)  # type: ignore[no-untyped-call]
+        # isal is about three times as fast as the standard gzip, but has no wheels for some platforms.
+        return import_module("isal.igzip" if find_spec("isal") else "gzip").open(packed)
     if re.match(rb"BZh\d(1AY&SY|\x17rE8P)", head):
         import bz2
 
@@ -29,7 +30,7 @@ def unpacked(head: bytes, rest: IO[bytes]) -> Any:
         import lzma
 
         return io.BufferedReader(_EveryStream(packed, lambda: lzma.LZMADecompressor(lzma.FORMAT_XZ)))
-    if head.startswith(b"\x28\xb5\x2f\xfd"):
+    if re.match(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18", head):  # pzstd starts with a skippable frame.
         import pyarrow as pa
 
         return pa.CompressedInputStream(packed, compression="zstd")

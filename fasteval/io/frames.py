@@ -11,7 +11,8 @@ from typing import Any
 import polars as pl
 
 from fasteval.errors import InputError
-from fasteval.io.layout import SAMPLE_LINES, find_layout
+from fasteval.io.arrow_types import from_arrow, schema_of
+from fasteval.io.layout import SAMPLE_LINES, _distinct, find_layout
 from fasteval.io.relay import Once
 from fasteval.io.request import ReadOptions
 from fasteval.io.table import DECODED_PER_BYTE, Batch, Table, Task, Tasks, Wanted, bytes_held, placed, runs
@@ -70,17 +71,43 @@ def open_object(source: Any) -> Table:
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return open_frame(FRAME, "Polars", source)
     if is_spark(source):
-        from pyspark.sql.pandas.types import to_arrow_schema
-
-        # Only the columns: the rows are read where they live.
-        return open_frame(FRAME, "Spark", pl.DataFrame(to_arrow_schema(source.schema).empty_table()))
+        return _open_spark(source)
     if library == "pandas" and hasattr(source, "columns"):
         return _open_pandas(source)
     if hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype"):
-        return open_frame(FRAME, "Arrow", pl.scan_arrow_c_stream(source))
+        import pyarrow as pa
+
+        return open_record_batches(FRAME, pa.RecordBatchReader.from_stream(source))
     raise InputError(
         f"A {type(source).__name__} cannot be read. Pass a path, a Polars or pandas frame, an Arrow table or an array."
     )
+
+
+def open_record_batches(name: str, reader: Any) -> Table:
+    import pyarrow as pa
+
+    columns = _distinct(reader.schema.names)
+
+    def tasks(wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
+        pieces = (from_arrow(batch.rename_columns(columns).select(list(wanted))) for batch in reader)
+        return pieces_in_turn(name, pieces, batch_bytes)
+
+    return typed_table(name, "Arrow", schema_of(pa.schema(zip(columns, reader.schema.types, strict=True))), tasks)
+
+
+def _open_spark(frame: Any) -> Table:
+    """Give only the columns. The rows are read where they live."""
+    import pyarrow as pa
+    from pyspark.errors import PySparkException
+    from pyspark.sql.pandas.types import to_arrow_type
+
+    fields = []
+    for name, field in zip(_distinct(frame.columns), frame.schema, strict=True):
+        kind = pa.null()
+        with suppress(PySparkException):  # A type that Arrow lacks does no harm in an unused column.
+            kind = to_arrow_type(field.dataType, timezone="UTC", error_on_duplicated_field_names_in_struct=True)
+        fields.append((name, kind))
+    return open_frame(FRAME, "Spark", pl.DataFrame(schema=schema_of(pa.schema(fields))))
 
 
 def _open_pandas(frame: Any) -> Table:
@@ -88,9 +115,7 @@ def _open_pandas(frame: Any) -> Table:
 
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    columns = [str(name) for name in frame.columns]
-    if len(set(columns)) < len(columns):
-        raise InputError(f"The {FRAME} has two columns of one name: {', '.join(columns)}.")
+    columns = _distinct([str(name) for name in frame.columns])
 
     def converted(name: str) -> pl.Series:
         column = frame.iloc[:, columns.index(name)]
@@ -98,7 +123,8 @@ def _open_pandas(frame: Any) -> Table:
             column = column.dt.to_timestamp()
         if column.dtype.name != "category":
             with suppress(Exception):  # An object column may mix 7 and "u7", which Arrow refuses in many ways.
-                if not (series := pl.Series(pa.array(column))).dtype.is_extension():
+                series = from_arrow(pa.table({name: pa.array(column)})).to_series()
+                if not series.dtype.is_extension():
                     return series
         return pl.Series(pa.array(column.astype("string")))
 

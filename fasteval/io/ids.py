@@ -6,8 +6,10 @@ An id column is Int32, Int64 or String. In a String column, a whole number is wr
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -20,6 +22,7 @@ from fasteval.kernels.threads import parallel, spans
 
 _INT32, _INT64 = np.iinfo(np.int32), np.iinfo(np.int64)
 _SMALL_TABLE = 1 << 16
+_UUID_BYTES, _UUID_GROUPS = 16, ((0, 8), (8, 4), (12, 4), (16, 4), (20, 12))
 
 
 class Purpose(IntEnum):
@@ -49,6 +52,24 @@ def canonical(ids: pl.Series) -> pl.Series:
         if limits.min <= low and high <= limits.max:
             return ids.cast(kind, wrap_numerical=True)
     return ids.cast(pl.String)
+
+
+def spelled_out(column: pl.Series) -> pl.Series:
+    """Write UUIDs in their usual way, and decode bytes that are text. Any other column stays as it is."""
+    if column.dtype == pl.Object and all(isinstance(value, UUID | None) for value in column):
+        return pl.Series(column.name, [value and str(value) for value in column], pl.String)
+    if column.dtype != pl.Binary:
+        return column
+    could_be_uuids = (column.bin.size() == _UUID_BYTES).all()
+    with suppress(pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        text = column.cast(pl.String)  # Older writers of Parquet do not mark text as such.
+        if not (could_be_uuids and text.str.contains(r"\p{Cc}").any()):
+            return text
+    if not could_be_uuids:
+        return column
+    digits = pl.first().bin.encode("hex")
+    groups = (digits.str.slice(start, length) for start, length in _UUID_GROUPS)
+    return column.to_frame().select(pl.concat_str(groups, separator="-")).to_series()
 
 
 def _is_tidy(text: pl.Series) -> bool:

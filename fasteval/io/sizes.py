@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import polars as pl
-
+from fasteval.io.columnar import parquet_rows
 from fasteval.io.compression import unpacked
 from fasteval.io.formats import Opened
 from fasteval.io.sources import Part, reading
@@ -27,7 +26,7 @@ def exact_rows(source: Any) -> int | None:
         if (head := file.read(4)) != b"PAR1":
             return None if head else 0
     with reading(source.name), source.opener() as file:
-        return int(pl.scan_parquet(file).select(pl.len()).collect().item())
+        return parquet_rows(file)
 
 
 def rough_rows(source: Any, like: Table) -> int | None:

@@ -7,6 +7,7 @@ import re
 import stat
 import sys
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,15 @@ from fasteval.io import folders
 from fasteval.io.compression import unpacked
 
 _MAX_LAYERS = 3
+_ZIP_ENCRYPTED = 1
+_ZIP_METHODS = {9: "Deflate64", 93: "Zstandard", 95: "XZ", 98: "PPMd"}
+# What zstd says of a whole file that it will not unpack unasked, and what the user can do.
+_ZSTD_REFUSALS = {
+    "Frame requires too much memory": "was compressed with zstd --long. Unpack it first, with zstd -d --long=31.",
+    "Dictionary mismatch": "was compressed with a zstd dictionary. Unpack it first, with zstd -d -D and that file.",
+}
+# The errors in which decompressors, pyarrow and fastexcel say that bytes break their format.
+_FORMAT_ERRORS = {"EOFError", "BadGzipFile", "BadZipFile", "IsalError", "LZMAError", "ArrowInvalid", "CalamineError"}
 _COMPRESSION = re.compile(r"\.(gz|zst|bz2|xz|zip)$", re.IGNORECASE)
 _TABLE_FORMAT = re.compile(r"\.(csv|tsv|jsonl?|ndjson|parquet|arrow|feather|xlsx)$", re.IGNORECASE)
 _PAPER = re.compile(r"(^|[/\\])(readme|licen[sc]es?|checksums)(?![a-z])[^/\\]*$", re.IGNORECASE)
@@ -107,7 +117,21 @@ def zip_members(name: str, archive: zipfile.ZipFile) -> list[Part]:
     folders.refuse_versioned_archive(name, files)
     if not (members := sorted(filter(folders.may_be_data, files), key=folders.natural_order)):
         raise InputError(f"{name} holds no data files.")
-    return [Part(f"{name}/{member}", partial(archive.open, member), partition=_partition(member)) for member in members]
+    return [
+        Part(f"{name}/{member}", partial(_open_member, name, archive, member), partition=_partition(member))
+        for member in members
+    ]
+
+
+def _open_member(name: str, archive: zipfile.ZipFile, member: str) -> IO[bytes]:
+    entry = archive.getinfo(member)
+    if entry.flag_bits & _ZIP_ENCRYPTED:
+        raise InputError(f"{name} is protected by a password. Unpack it first.")
+    try:
+        return archive.open(entry)
+    except NotImplementedError:
+        method = _ZIP_METHODS.get(entry.compress_type, f"zip method {entry.compress_type}")
+        raise InputError(f"{name} is compressed with {method}, which fasteval cannot read. Unpack it first.") from None
 
 
 def second_names(parts: list[Part]) -> list[tuple[Part, Part]]:
@@ -169,11 +193,20 @@ def reading(name: str) -> Iterator[None]:
         raise InputError(f"{name} is not in the encoding it was read with ({error}). Check --encoding.") from error
     except (Exception, pl.exceptions.PanicException) as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0][:300] or type(error).__name__
-        advice = (
-            "" if getattr(error, "errno", None) or name.endswith("data frame") else " It may be damaged or cut short."
-        )
+        for words, refusal in _ZSTD_REFUSALS.items():
+            if words in reason:
+                raise InputError(f"{name} {refusal}") from error
+        advice = " It may be damaged or cut short." if _shows_damage(error) and not name.endswith("data frame") else ""
         culprit = getattr(error, "filename", None) or name  # It may be a folder within the one named.
         raise InputError(f"{culprit} cannot be read: {reason.rstrip('.')}.{advice}") from error
+
+
+def _shows_damage(error: BaseException) -> bool:
+    """Tell bytes that break their format from a feature that a library lacks, or a fault of the system."""
+    if type(error) is OSError:  # bz2 and pyarrow have no class of their own for it.
+        return error.errno is None
+    is_format_error = isinstance(error, zlib.error) or type(error).__name__ in _FORMAT_ERRORS
+    return is_format_error or "out of specification" in str(error)  # Those are Polars' words.
 
 
 def stem(name: str) -> str:
