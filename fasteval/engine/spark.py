@@ -21,7 +21,8 @@ from fasteval.engine.runs import Run
 from fasteval.engine.steps import Batch, Outcome, Shard, Shards, Step
 from fasteval.engine.summary import merge
 from fasteval.errors import FastevalError
-from fasteval.io.frames import is_spark
+from fasteval.io.arrow_types import from_arrow
+from fasteval.io.frames import is_spark, open_object
 from fasteval.io.read import Input
 from fasteval.kernels.threads import Pool
 
@@ -51,9 +52,9 @@ class SparkEngine(ExitStack):
     def read(self, source: Input, make_step: Callable[[], Step[Batch]]) -> Outcome:
         work = partial(_work, make_step, self._count)
         if is_spark(source.source):
-            quoted = ["`" + name.replace("`", "``") + "`" for name in source.columns.sources()]
+            names = source.columns.sources()
             reopen = partial(Input, request=source.request, options=source.options, columns=source.columns)
-            pieces = _mapped(source.source.select(*quoted), lambda batches: _read(work, reopen, batches))
+            pieces = _mapped(_selected(source.source, names), partial(_read, work, reopen, names))
         else:  # A file beside Spark frames is read on the driver, which keeps its counts itself.
             with Pool(self.budget.workers) as pool:
                 pieces = self._session.createDataFrame(list(work(source.frames(pool), [])), _PIECES)
@@ -109,12 +110,23 @@ class SparkShards(Shards):
         return self.engine._outcome(_mapped(self.pieces, partial(_work_on_shards, make_step, self.empties)))
 
 
+def _selected(frame: Any, names: list[str]) -> Any:
+    """Pick columns by position, since Spark's names may repeat, differ only in case, or need quoting."""
+    columns = open_object(frame).columns
+    numbered = frame.toDF(*(f"c{position}" for position in range(len(columns))))
+    return numbered.select(*(f"c{columns.index(name)}" for name in names))
+
+
 def _mapped(frame: Any, function: Callable[[Iterator[Any]], Iterator[Piece]]) -> Any:
+    is_large = frame.sparkSession.conf.get("spark.sql.execution.arrow.useLargeVarTypes").lower() == "true"
+
     def task(batches: Iterator[Any]) -> Iterator[Any]:
         import pyarrow as pa
 
+        text, binary = (pa.large_string(), pa.large_binary()) if is_large else (pa.string(), pa.binary())
+        schema = pa.schema({"name": text, "shard": pa.int32(), "data": binary})
+
         def as_batch(piece: Piece) -> Any:
-            schema = pa.schema({"name": pa.string(), "shard": pa.int32(), "data": pa.binary()})
             return pa.record_batch([[value] for value in piece], schema)
 
         try:
@@ -141,7 +153,7 @@ def _work(
 
 
 def _read(
-    work: Callable[..., Iterator[Piece]], reopen: Callable[[Any], Input], batches: Iterator[Any]
+    work: Callable[..., Iterator[Piece]], reopen: Callable[[Any], Input], names: list[str], batches: Iterator[Any]
 ) -> Iterator[Piece]:
     import pyarrow as pa
 
@@ -150,7 +162,7 @@ def _read(
     def frames() -> Iterator[pl.DataFrame]:
         with Pool(1) as pool:
             while group := _next_rows(batches):
-                given = reopen(pl.from_arrow(pa.Table.from_batches(group)))
+                given = reopen(from_arrow(pa.Table.from_batches(group).rename_columns(names)))
                 yield from given.frames(pool)
                 findings.append((given.counts, given.notes))
 

@@ -1,46 +1,27 @@
 """On real executor processes. Skipped without Spark, except in CI."""
 
 import importlib
-import os
-import shutil
-import sys
 
 import pytest
 
 import fasteval as fe
 from fasteval.engine.spark import SparkShards
 from tests import reference
-from tests.reference import assert_agrees
+from tests.engine.sparks import RATINGS, SETTINGS, check_an_awkward_frame, local_pyspark, same
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # PySpark leaves sockets for the collector to close.
-RATINGS = reference.ratings(2000, users=200)
 
 
 @pytest.fixture(scope="module")
 def spark():
-    if "CI" not in os.environ and not (importlib.util.find_spec("pyspark") and shutil.which("java")):
-        pytest.skip("needs the spark extra and Java")
-    import pyspark
-
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in {
-            "PYSPARK_PYTHON": sys.executable,
-            "SPARK_LOCAL_IP": "127.0.0.1",
-            "SPARK_HOME": pyspark.__path__[0],
-        }.items():
-            patch.setenv(name, value)
-        settings = {
-            "spark.ui.enabled": False,
-            "spark.ui.showConsoleProgress": False,
-            "spark.driver.host": "127.0.0.1",
-        }
-        session = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate()
+    with local_pyspark() as pyspark:
+        session = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]").config(map=SETTINGS).getOrCreate()
         yield session
         session.stop()
 
 
-def same(found, expected):
-    assert_agrees(found.to_dict(), {key: value for key, value in expected.to_dict().items() if key != "inputs"})
+def test_an_awkward_frame(spark):
+    check_an_awkward_frame(spark)
 
 
 @pytest.mark.parametrize(
@@ -91,5 +72,7 @@ def test_describe_counts_each_row_once_when_tasks_fail_and_are_retried(spark, tm
 def test_faults_reach_the_driver_as_our_own_errors(spark):
     with pytest.raises(fe.UsageError, match="hash"):
         fe.evaluate(spark.createDataFrame(RATINGS))
+    with pytest.raises(fe.InputError, match="either could be the rating"):
+        fe.describe(spark.createDataFrame(RATINGS).select("*", "rating"))
     with pytest.raises(fe.InputError, match='"four" is not a number'):
         fe.describe(spark.createDataFrame([(1, 2, "four")], ["userId", "movieId", "rating"]))
