@@ -8,6 +8,7 @@ from benchmarks.case import CALLING_THREAD, OURS, PARSER, WARM_CACHE
 from benchmarks.sides import command, script
 
 K = 10
+LONG_TABLE = "the long table"
 _EVALUATORS = {
     "Polars": "peers.polars_evaluate.evaluate",
     "DuckDB": "peers.duckdb_jobs.evaluate",
@@ -150,6 +151,10 @@ def score_on_spark(dump):
 def rank(dump, peers=_TUNED):
     ours = command("rank", *dump.lists(), "-k", K, "--json")
     return {OURS: ours, **_peers(_RANKERS, peers, *dump.lists(), K)}
+
+
+def rank_nested(dump):
+    return {OURS: command("rank", *dump.nested_lists(), "-k", K, "--json"), LONG_TABLE: rank(dump, [])[OURS]}
 
 
 def describe(dump):

@@ -185,6 +185,17 @@ class Dump:
 
         return self.file("-relevant.parquet", write_truth), self.file("-lists.parquet", write_lists)
 
+    def nested_lists(self):
+        """The same lists with a row for each user, best first, as Spark's recommendForAllUsers gives them."""
+        truth, lists = self.lists()
+
+        def write(path):
+            rows = pl.read_parquet(lists).sort("score", descending=True)
+            nested = rows.group_by("userId").agg(recommendations=pl.struct("movieId", "score"))
+            nested.write_parquet(path, row_group_size=10_000)
+
+        return truth, self.file("-nested-lists.parquet", write)
+
     def file(self, ending, write):
         path = self.folder / f"{self.shape}-{short(self.rows)}{ending}"
         if not path.exists():

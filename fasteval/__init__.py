@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from fasteval.errors import LimitError as LimitError
     from fasteval.errors import OutputError as OutputError
     from fasteval.errors import UsageError as UsageError
+    from fasteval.io.ranked import ranked as ranked
     from fasteval.jobs.describe import describe as describe
     from fasteval.jobs.evaluate import evaluate as evaluate
     from fasteval.jobs.frames import item_stats as item_stats
@@ -43,6 +44,7 @@ _MODULES = {
     "baselines.bias": "Bias",
     "baselines.simple": "Constant GlobalMean ItemMean Normal Random UserMean",
     "errors": "FastevalError InputError LimitError OutputError UsageError",
+    "io.ranked": "ranked",
     "jobs.describe": "describe",
     "jobs.evaluate": "evaluate",
     "jobs.frames": "item_stats kfold scan_ratings top_n train_test_split user_stats",

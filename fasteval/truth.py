@@ -47,7 +47,9 @@ class Truth(Snapshot):
     @cached_property
     def rows(self) -> pl.DataFrame:
         """The rated rows with all their columns, in the order in which an array of predictions pairs with them."""
-        request = Request("ratings", (), ("user", "item", "rating", "timestamp"), keep_all=True, times="as written")
+        request = Request(
+            "ratings", (), ("user", "item", "rating", "timestamp"), keep_all=True, times="as written", lists="typed"
+        )
         return read_whole(Input(self, request, {}))
 
     def __len__(self) -> int:

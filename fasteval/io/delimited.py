@@ -15,6 +15,7 @@ import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io.layout import SAMPLE_LINES, SEPARATORS, Layout, choose_separator, find_layout
+from fasteval.io.positions import LIST_LINES
 from fasteval.io.relay import relay
 from fasteval.io.request import ReadOptions
 from fasteval.io.sources import Part, reading
@@ -261,6 +262,7 @@ class Reader:
                 f"{self._place(block, [], row.number - 1)}: {fields} "
                 f"where the other rows have {len(columns)}: {shown(row.text.replace(chr(31), '::'))}. "
                 "Mend or remove the line; a value that holds the separator needs quotes."
+                + ("" if self.layout.has_header else f" {LIST_LINES}")
             ) from None
         return pl.DataFrame({name: pl.Series(table[name]).replace("", None) for name in wanted}), blank
 

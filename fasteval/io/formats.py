@@ -18,9 +18,12 @@ from fasteval.io.columnar import open_arrow_file, open_arrow_stream, open_parque
 from fasteval.io.compression import rejoined
 from fasteval.io.delimited import open_delimited
 from fasteval.io.folders import refuse_versioned_folders
-from fasteval.io.frames import FRAME, open_object, open_sheet
+from fasteval.io.frames import FRAME, open_frame, open_object, open_sheet
 from fasteval.io.item_blocks import open_item_blocks
+from fasteval.io.json_object import open_json_object
 from fasteval.io.json_text import open_json
+from fasteval.io.list_lines import open_list_lines
+from fasteval.io.ranked import is_sparse, sparse_frame
 from fasteval.io.request import ReadOptions, Request
 from fasteval.io.room import Room
 from fasteval.io.sources import (
@@ -68,7 +71,8 @@ class Opener:
         return other
 
     def find(self, sources: list[Any]) -> list[Any]:
-        """Replace each path by its parts. Frames stay as they are."""
+        """Replace each path by its parts. Frames stay as they are, and sparse matrices become tables."""
+        sources = [_opened_sparse(source) if is_sparse(source) else source for source in sources]
         parts_of = self._find({at: path for at, path in enumerate(sources) if isinstance(path, str | os.PathLike)})
         self._lone_names = {parts[0].name for parts in parts_of.values() if len(parts) == 1}
         return [one for at, source in enumerate(sources) for one in parts_of.get(at, [source])]
@@ -150,9 +154,12 @@ class Opener:
             return self._sheets(part, import_extra("fastexcel", "excel").read_excel(file.read()))
         text = Text(part.name, head, stream, self._options.get("encoding"), path)
         if re.match(rb'(?:(?:#|//|```).*\n)*\s*(\{\s*["\'}]|\[\s*[\[\]{])', text.head):
-            return open_json(text, self._room)
+            return open_json_object(text, self._options, self._room) or open_json(text, self._room)
         if re.match(rb"[^\s,:]+:[\r\n]+[^\r\n,]+,\d", text.head):
             return open_item_blocks(text)
+        may_be_lines = self._options.get("layout") == "lists" and self._request.role != "items"
+        if may_be_lines and (lines := open_list_lines(text, self._options)):
+            return lines
         return open_delimited(text, self._options, self._request.is_main, self._previous)
 
     def _sheets(self, part: Part, workbook: Any) -> list[Part]:
@@ -228,6 +235,11 @@ class Opener:
         except InputError:
             return None
         return table if isinstance(table, Table) else None
+
+
+def _opened_sparse(matrix: Any) -> Opened:
+    frame = sparse_frame(matrix)
+    return Opened(replace(open_frame(FRAME, "SciPy", frame), rows=frame.height), {})
 
 
 def _base(part: Part) -> str:

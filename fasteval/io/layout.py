@@ -38,6 +38,8 @@ def choose_separator(lines: Sequence[str], options: ReadOptions, insist: bool) -
         widths = Counter(len(row) for row in cut[1] if any(row))
         width, count = widths.most_common(1)[0] if widths else (0, 0)
         header = _header_line(cut[1], options)
+        if header is None and width > 1 and len(top := cut[1][0]) == width and "user" in names.roles_of(top[0]):
+            header = 0
         named = (
             0 if header is None or (cut[0] == " " and len(cut[1][header]) != width) else _named(cut[1][header], options)
         )

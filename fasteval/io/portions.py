@@ -48,14 +48,22 @@ class Portion:
 
 class Portions:
     def __init__(
-        self, first: Opened, columns: Columns, request: Request, options: ReadOptions, batch_bytes: int
+        self,
+        first: Opened,
+        lengthened: Callable[[Opened], Opened],
+        columns: Columns,
+        request: Request,
+        options: ReadOptions,
+        batch_bytes: int,
     ) -> None:
+        """`lengthened` gives a part as the long table, which `first` already is."""
+        self._lengthened = lengthened
         self._first, self._columns, self._request, self._options = first, columns, request, options
         self._batch_bytes, self._most_decoded = batch_bytes, DECODED_PER_BYTE * batch_bytes
         self._first_wanted = self._types(first.table, columns)
 
     def of_tables(self, tables: Iterable[Opened]) -> Iterator[Callable[[], Portion]]:
-        for opened in tables:
+        for opened in map(self._lengthened, tables):
             table, columns = opened.table, self._renamed(opened.with_partition)
             is_alike = table.sample is self._first.table.sample and columns is self._columns
             wanted = self._first_wanted if is_alike else self._types(table, columns)

@@ -12,6 +12,7 @@ DENSE = (
     "It looks like a dense user-by-item matrix, which fasteval does not read: "
     "reshape it to one row a rating (melt in pandas, unpivot in Polars)."
 )
+LIST_LINES = "If each line is a user and then that user's items, give rank --layout lists."
 _HIGHEST_RATING = 100
 _ENOUGH_ROWS = 5
 
@@ -60,6 +61,14 @@ def may_start_with_index(table: Table, columns: list[str]) -> bool:
 def has_ratings_last(table: Table, taken: str, last: str) -> bool:
     """Tell whether the last column looks far more like ratings than the one that would be taken."""
     return largest(table, taken) > _HIGHEST_RATING and largest(table, last) <= 10
+
+
+def has_items_for_ratings(table: Table, taken: str) -> bool:
+    """Tell whether each user has one line, and the would-be ratings are whole numbers as large as the items."""
+    users = table.cells(table.columns[0])
+    is_one_a_user = len(set(users)) == len(users) >= _ENOUGH_ROWS
+    ids = [largest(table, column) for column in table.columns[1:]]
+    return is_one_a_user and table.is_integer(taken) and min(ids) > 10 and max(ids) < 10 * min(ids)
 
 
 def largest(table: Table, column: str) -> float:

@@ -18,14 +18,18 @@ from fasteval import progress
 from fasteval.errors import InputError, UsageError
 from fasteval.io import names, sizes
 from fasteval.io.columns import Columns
-from fasteval.io.formats import Opener
+from fasteval.io.formats import Opened, Opener
 from fasteval.io.frames import FRAME, DemoRatings
+from fasteval.io.list_finder import find_lists, first_cells
+from fasteval.io.list_lines import as_trec
+from fasteval.io.lists import ROW_ORDER
 from fasteval.io.portions import Portion, Portions
 from fasteval.io.request import ReadOptions, Request, listed_sources, validated
 from fasteval.io.roles import Roles, lacking
 from fasteval.io.room import Room
 from fasteval.io.snapshot import Snapshot, origin
 from fasteval.io.sources import Part, refuse_changed
+from fasteval.io.table import Table
 from fasteval.io.times import Clock, Timed
 from fasteval.kernels.threads import Pool
 
@@ -85,13 +89,53 @@ class Input:
                 break
         else:
             raise InputError(f"{self.name} holds only empty files.")
-        self._first, self.format, self.has_header = first, first.table.format, first.table.has_header
+        self._stored = first
         self._guesses: list[str] = []
         try:
+            self._find_lists()
             self.columns: Columns = columns or self._settled()
         except BaseException:
             self.close()
             raise
+
+    def _find_lists(self) -> None:
+        table, self.lists = find_lists(self._named(self._stored.table), self.request, self.options)
+        self._stored = replace(self._stored, table=table)
+        self._first = self._lengthened(self._stored)
+        self.format, self.has_header = table.format, self._first.table.has_header
+
+    def _named(self, table: Table) -> Table:
+        return table if self.request.lists == "none" else as_trec(table, self.options)
+
+    def _lengthened(self, opened: Opened) -> Opened:
+        table = self._named(opened.table)
+        return replace(opened, table=self.lists.long(table) if self.lists else table)
+
+    @property
+    def stored_columns(self) -> list[str]:
+        """The columns that are read, as the source itself has them."""
+        return self.lists.sources(self.columns.sources()) if self.lists else self.columns.sources()
+
+    @property
+    def is_in_file_order(self) -> bool:
+        """Whether nothing but the order of the rows ranks them."""
+        return self.columns.roles.get("rank") == ROW_ORDER
+
+    @property
+    def may_repeat_items(self) -> bool:
+        """Whether these are lists, in which an item that comes again is no contradiction."""
+        return bool(self._first.table.roles) or self.is_in_file_order
+
+    def keep_ids_like(self, other: Input) -> None:
+        """Take text that looked like lists for single ids after all, if the other input's item ids look the same."""
+        if self.lists is None or other.lists or (spelling := self.lists.columns[0].spelling) is None:
+            return
+        table, cells = first_cells(other._stored.table, other.columns.roles["item"], other.request)
+        other._stored = replace(other._stored, table=table)
+        if "item" in names.roles_of(self.lists.item) and 2 * sum(map(spelling.fits, cells)) > len(cells):
+            self.request = replace(self.request, lists="typed")
+            self._find_lists()
+            self.columns = self._settled()
 
     def _settled(self) -> Columns:
         roles = Roles(self._first.with_partition, self.request, self.options)
@@ -107,14 +151,15 @@ class Input:
     @cached_property
     def footer_rows(self) -> int | None:
         """The exact number of rows before any is left out, where footers or frames in memory give it."""
-        return _total(map(sizes.exact_rows, self._sources))
+        return None if self.lists else _total(map(sizes.exact_rows, self._sources))
 
     @cached_property
     def size_hint(self) -> int | None:
         """A rough number of rows, or None for a pipe or a lazy frame."""
         if self.footer_rows is not None:
             return self.footer_rows
-        return _total(sizes.rough_rows(source, self._first.table) for source in self._sources)
+        rows = _total(sizes.rough_rows(source, self._stored.table) for source in self._sources)
+        return round(rows * self.lists.mean_length) if rows and self.lists else rows
 
     def close(self) -> None:
         self._tables.close()
@@ -148,11 +193,16 @@ class Input:
             with closing(self._tables), closing(self._batches(pool, batch_bytes, clock)) as timed:
                 for batch in clock.settled(timed) if clock else (one.batch for one in timed):
                     progress.announce(f"Reading {self.name}: {self.counts.read:,} rows")
-                    yield batch.frame
+                    yield self._numbered(batch.frame) if self.is_in_file_order else batch.frame
         except InputError:
             refuse_changed(parts)  # That would be the cause.
             raise
         refuse_changed(parts)
+
+    def _numbered(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Rank the rows that were counted last by their place in the whole input."""
+        places = np.arange(self.counts.used - frame.height, self.counts.used, dtype=np.float64)
+        return frame.with_columns(rank=pl.Series(places + 1))
 
     def include(self, counts: RowCounts | None, notes: list[str]) -> None:
         """Count rows of this input that were read elsewhere."""
@@ -194,9 +244,10 @@ class Input:
             portion = task()
             return portion, [clock.converted(batch) if clock else Timed(batch) for batch in portion.batches]
 
-        portions = Portions(self._first, self.columns, self.request, self.options, batch_bytes)
+        columns = self.columns.without("rank") if self.is_in_file_order else self.columns
+        portions = Portions(self._first, self._lengthened, columns, self.request, self.options, batch_bytes)
         tasks = chain(
-            portions.of_tables(chain([self._first], self._tables)), portions.of_sources(self._unopened, self._opener)
+            portions.of_tables(chain([self._stored], self._tables)), portions.of_sources(self._unopened, self._opener)
         )
         with closing(pool.ordered(partial(timed, task) for task in tasks)) as results:
             for portion, batches in results:
@@ -221,7 +272,7 @@ class Input:
 
 def require_named_columns(inputs: Sequence[Input]) -> None:
     """Refuse an option whose column no input has. It applies to those that have it."""
-    tables = [given._first.with_partition for given in inputs]
+    tables = [one.with_partition for given in inputs for one in (given._first, given._stored)]
     columns = {names.plain(column) for table in tables for column in table.columns}
     for role in ("user", "item", "rating", "timestamp"):
         wanted = inputs[0].options.get(role)

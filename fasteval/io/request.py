@@ -48,6 +48,8 @@ class Request:
     lone_role: str = ""  # the role of the only column of a table without ids, whose rows pair by position
     stand_in: str = ""  # the checked column that rows are sharded by, where they have no user
     is_among_others: bool = False  # whether a column that an option names may be another input's
+    # Which rows for each user become a row for each item. With "typed", text that looks like a list is one id.
+    lists: Literal["none", "typed", "any"] = "none"
     exact_text: bool = False  # whether kept ratings stay as they were written
     # "if possible" is for figures that a job can do without: unreadable times are then a note.
     times: Literal["required", "if possible", "as written"] = "required"
@@ -84,6 +86,8 @@ def validated(options: ReadOptions) -> ReadOptions:
             len(separator) != 1 or not separator.isascii() or separator in '"\r\n' or separator.isalnum()
         ):
             raise UsageError(f'--separator is one ASCII mark, "::", "tab" or "space", not "{separator}".')
+    if options.get("layout") not in (None, "lists"):
+        raise UsageError(f'--layout takes only "lists", not "{options.get("layout")}". Other layouts need no option.')
     if encoding := options.get("encoding"):
         try:
             "a".encode(encoding)

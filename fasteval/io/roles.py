@@ -9,7 +9,16 @@ from typing import NoReturn
 from fasteval.errors import InputError
 from fasteval.io import names
 from fasteval.io.columns import SAVED_PREFIX, Columns, Kept, Prediction
-from fasteval.io.positions import DENSE, has_ratings_last, is_dense, is_dense_despite, may_start_with_index
+from fasteval.io.lists import PLACE, ROW_ORDER
+from fasteval.io.positions import (
+    DENSE,
+    LIST_LINES,
+    has_items_for_ratings,
+    has_ratings_last,
+    is_dense,
+    is_dense_despite,
+    may_start_with_index,
+)
 from fasteval.io.request import Column, ReadOptions, Request, listed
 from fasteval.io.table import Table, shown
 
@@ -46,7 +55,8 @@ class Roles:
                 self._roles[role] = column
             elif role in request.required:
                 raise self._missing(role)
-        if {"user", "item"} <= set(self._roles) and is_dense_despite(table, self._roles["user"], self._roles["item"]):
+        has_ids = {"user", "item"} <= set(self._roles) and not table.roles
+        if has_ids and is_dense_despite(table, self._roles["user"], self._roles["item"]):
             self._raise(f"has no columns of ids. {DENSE}")
         self._add_witness()
         kept = {name: name for name in table.columns} if request.keep_all else {}
@@ -83,6 +93,8 @@ class Roles:
             by_position = not table.has_header and role in ("user", "item") and request.role != "items"
             wanted = [column for column in wanted if by_position or not str(column).isdecimal()]
         found = [self._column(column) for column in wanted]
+        if role == "item" and found == [None] and "item" in table.roles:
+            return []  # It named the column of lists, whose entries have fields of their own.
         absent = [column for column, own_column in zip(wanted, found, strict=True) if own_column is None]
         if absent and request.is_main and (role == "prediction" or self._is_only_ours(absent[0])):
             raise lacking(table, role, absent[0])
@@ -96,6 +108,8 @@ class Roles:
     def _find(self, role: str) -> str | None:
         if role in self._given:
             return self._given[role][0]
+        if role in self._table.roles:
+            return self._table.roles[role]
         if role == "model":
             return self._find_models()
         if not self._table.has_header:
@@ -121,7 +135,8 @@ class Roles:
             if role in ("user", "item", "rating") and role in request.required:
                 self._raise(
                     f"has {len(table.columns)} columns and no header. Give their positions, "
-                    f"such as --user 1 --item 2 --rating 3. {DENSE if is_dense(table) else ''}"
+                    f"such as --user 1 --item 2 --rating 3. {self._lists_advice()}"
+                    f"{DENSE if is_dense(table) else ''}"
                 )
             return None
         if "prediction" in request.required and request.role == "truth":
@@ -132,6 +147,11 @@ class Roles:
         free = [column for column in table.columns[first:] if column not in self._taken]
         open_roles = [other for other in order if other not in self._given]
         found = dict(zip(open_roles, free, strict=False))
+        if role == "rating" and role in found and request.lists != "none" and has_items_for_ratings(table, found[role]):
+            self._raise(
+                f"has no header, and {found[role]} looks more like items than ratings. {self._lists_advice()}"
+                f"If it does hold ratings, give --rating {table.columns.index(found[role]) + 1}."
+            )
         if role == "rating" and role in found and has_ratings_last(table, found[role], free[-1]):
             self._raise(
                 f"has no header, and its last column looks more like ratings than {found[role]} does. "
@@ -141,9 +161,12 @@ class Roles:
             shifted = "--user 2 --item 3 --rating 4" if len(free) == 4 else "--user 2 --item 3"
             self._raise(
                 f"has no header, and its first column could be an index. If it is, give {shifted}. "
-                "If it holds the users, give --user 1."
+                "If it holds the users, give --user 1. " + self._lists_advice()
             )
         return found.get(role)
+
+    def _lists_advice(self) -> str:
+        return "" if self._request.lists == "none" or self._table.has_header else f"{LIST_LINES} "
 
     def _model_override(self) -> dict[str, list[str]]:
         wanted = self._options.get("model_column")
@@ -164,7 +187,7 @@ class Roles:
     def _add_witness(self) -> None:
         """Also read the column that can show a guess to be wrong."""
         is_sure = self._predictions or all(map(names.is_surely_prediction, self._predicted))
-        if "rank" in self._roles and "rank" not in self._given:
+        if "rank" in self._roles and "rank" not in self._given and self._roles["rank"] not in (PLACE, ROW_ORDER):
             beside = [name for name in self._others() if names.rank_for("score", name) == 0]
         elif self._request.truth_name and not is_sure:
             beside = [name for name in self._others() if names.rank_for("rating", name) == 1]
@@ -237,9 +260,11 @@ class Roles:
             and any(re.search(r"[.,]\d*[1-9]", cell) for cell in self._table.cells(others[0]))
         ):
             return {"score": others[0]}
+        if self._options.get("in_order"):
+            return {"rank": ROW_ORDER}
         return self._raise(
             "needs a column that orders each list. Name it with --score (highest first) or --rank (lowest first). "
-            + self._listing()
+            f"If each user's rows are in order, best first, give --in-order. {self._lists_advice()}" + self._listing()
         )
 
     def _note_positions(self) -> None:

@@ -82,6 +82,7 @@ class Table:
     # Reads small files that are laid out just as this one is in one go. It gives None if they are not.
     together: Callable[[Sequence[Part], Wanted, int], Batch | None] | None = None
     rows: int | None = None  # where they are held in memory
+    roles: Mapping[str, str] = field(default_factory=dict)  # those that a layout of lists settles
     dialect: object = None  # lets the next part with the same first line skip the guesswork
 
     def __post_init__(self) -> None:

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import math
+from functools import partial
+from itertools import permutations
+from numbers import Integral
 
 from fasteval.engine.needs import Needs
 from fasteval.errors import InputError, UsageError
+from fasteval.io.frames import is_spark
+from fasteval.io.lists import PLACE
 from fasteval.io.request import Request, listed
 from fasteval.io.table import shown
 from fasteval.report.result import Report
@@ -61,29 +66,45 @@ def rank(settings: Rank) -> Report:
 
 
 def _load(run: Run, settings: Rank, needs: Needs) -> tuple[Dataset, dict[str, ListSource]]:
-    request = Request("truth", ("user", "item"), ("rating",), tuple(sorted(needs.columns)))
+    request = Request("truth", ("user", "item"), ("rating",), tuple(sorted(needs.columns)), lists="any")
     if settings.like is not None or settings.gain == "rating":
-        request = Request("truth", ("user", "item", "rating"), (), request.keep)
+        request = Request("truth", ("user", "item", "rating"), (), request.keep, lists="any")
     truth = run.open(HELD, settings.truth, request)
     if not (sources := named_sources(settings.recommendations, "list")):
         raise UsageError("Give at least one file of recommendations.")
-    for index, (name, _, source) in enumerate(sources):
-        run.open(f"list {index}", source, Request("recommendations", ("user", "item", "order"), ("model",)), name)
+    request = Request("recommendations", ("user", "item", "order"), ("model",), lists="any")
+    for index, (name, is_chosen, source) in enumerate(sources):
+        if is_chosen and _is_list_of_ids(source):
+            raise UsageError("A dict names several models. If it gives each user a list, pass fasteval.ranked(lists).")
+        given = run.open(f"list {index}", source, request, name)
+        if given.is_in_file_order and is_spark(source):
+            raise UsageError("A Spark frame's rows have no order, so in_order cannot apply. Add a column of ranks.")
+        if settings.in_order and not given.is_in_file_order and not given.lists:
+            column = given.columns.roles.get("rank") or given.columns.roles["score"]
+            run.notes.append(f"{given.name} is ordered by {shown(column)}, so --in-order does not apply to it.")
     if settings.train is not None:
-        run.open("train", settings.train, Request("train", ("user", "item"), ("rating",)))
+        run.open("train", settings.train, Request("train", ("user", "item"), ("rating",), lists="any"))
+    for one, other in permutations(run.inputs.values(), 2):
+        one.keep_ids_like(other)
 
     test, lists = run.truth(truth, needs), {}
     models: dict[str, ListSource] = {}
     for index, (name, _, _) in enumerate(sources):
         table = f"list {index}"
-        lists[table] = run.loader.unlabelled(run.inputs[table], SPELLING_NEEDS)
-        stacked = stacked_models(lists[table].seen, run.inputs[table].name)
-        models |= {f"{name}:{model}" if len(sources) > 1 else model: ListSource(table, model) for model in stacked}
-        models |= {} if stacked else {name: ListSource(table, None)}
+        given = run.inputs[table]
+        listing = partial(ListSource, table, given.may_repeat_items, given.columns.roles.get("rank") == PLACE)
+        lists[table] = run.loader.unlabelled(given, SPELLING_NEEDS)
+        stacked = stacked_models(lists[table].seen, given.name)
+        models |= {f"{name}:{model}" if len(sources) > 1 else model: listing(model) for model in stacked}
+        models |= {} if stacked else {name: listing(None)}
     train = None if settings.train is None else run.loader.labelled(run.inputs["train"], Given(TRAINING), needs)
     dataset = Dataset(run.engine, Given(TEST), needs, test, train, lists)
     require_same_ids(dataset, run.titles.items)
     return dataset, models
+
+
+def _is_list_of_ids(source: object) -> bool:
+    return isinstance(source, list | tuple) and bool(source) and isinstance(source[0], Integral)
 
 
 def _relevance(column: str | None, like: float | None) -> str:
@@ -108,6 +129,11 @@ def _require_order(name: str, audit: ListAudit, dataset: Dataset) -> None:
         raise InputError(
             f"{name} lists {pair_names(pair, dataset.names)[0]} {repeated_values(values)}. Keep one or, if the file "
             "holds several models, name their column with --model-column."
+        )
+    if audit.twice:
+        raise InputError(
+            f"{name} has more than one list for user {shown(dataset.names.of(audit.twice[0])[0])}. Keep one or, if "
+            "the file holds several models, name their column with --model-column."
         )
     if audit.long and not audit.ordered:
         raise InputError(f"{name} gives all of a user's items the same rank. Order them by a --score column.")

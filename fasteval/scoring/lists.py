@@ -33,6 +33,8 @@ class ListSource(NamedTuple):
     """Where a model's lists are."""
 
     table: str
+    may_repeat_items: bool
+    has_places: bool  # whether the ranks are places in one row's list
     stacked_as: str | None
 
 
@@ -48,6 +50,7 @@ class ListAudit(NamedTuple):
     long: int  # users whose list has several items
     contradicted: int  # places where the score beside the rank would have put another item
     conflicts: list[tuple[pl.DataFrame, list[float]]]  # a pair from each shard, and the values that it was given
+    twice: list[Ids]  # a user from each shard who has two different lists
 
     @property
     def is_reranking(self) -> bool:
@@ -93,10 +96,14 @@ class ListScoring:
                 rows = parts[self.models[name].stacked_as]
                 lists = TopLists(rows, relevance)
                 scores = lists.pairs.groups.sort(rows["score"] if "score" in rows else -rows["rank"])
+                if self.models[name].may_repeat_items:
+                    scores = lists.best_of_repeats(scores)
                 top = lists.top(scores, self.cutoffs[-1], self.seed)
                 hits = [Hits(lists, top, cutoff) for cutoff in self.cutoffs]
                 figures.append([np.asarray(metric.of(each), np.float64) for each in hits for metric in LIST_METRICS])
                 audits[name], shown[name] = self._audit(shard, rows, lists, scores, top), self._shown(lists, top)
+                if self.models[name].has_places:
+                    audits[name] = audits[name]._replace(twice=_listed_twice(rows, lists, scores, top))
                 everyone.encode(lists.pairs.users.ids)
         moments = {key: Moments.of([model[index] for model in figures]) for index, key in enumerate(self.figure_keys)}
         sliced = {one.by: _sliced(one, shard, truth, relevance.relevant > 0, figures) for one in self.slicings}
@@ -184,6 +191,7 @@ class ListScoring:
             long=int(np.count_nonzero(lengths > 1)),
             contradicted=contradicted,
             conflicts=_conflicts(rows, pairs.groups, pairs.firsts, scores) if pairs.repeats else [],
+            twice=[],
         )
 
     def _shown(self, lists: TopLists, top: Ranked) -> Totals:
@@ -209,6 +217,15 @@ def _conflicts(rows: Rows, groups: Groups, firsts: Array, scores: Array) -> list
     values = np.unique(scores[firsts == firsts[differing[0]]])
     pair = pair_frame(take(rows, np.array([unsorted_row(groups, differing[0])])))
     return [(pair, (values if "score" in rows else -values).tolist())]
+
+
+def _listed_twice(rows: Rows, lists: TopLists, scores: Array, top: Ranked) -> list[Ids]:
+    """Two items share a place only if they come from different lists."""
+    places = taken(scores, top.row)
+    shared = np.flatnonzero((places[1:] == places[:-1]) & (top.rank[1:] > 1))
+    if not len(shared):
+        return []
+    return [Ids.of(rows, "user").take(np.array([unsorted_row(lists.pairs.groups, top.row[shared[0]])]))]
 
 
 def _sliced(

@@ -67,6 +67,14 @@ class TopLists:
     def count_where(self, mask: Array) -> int:
         return int(np.count_nonzero(mask if self.counted is None else mask & self.counted))
 
+    def best_of_repeats(self, scores: Array) -> Array:
+        """Give every row of a pair the best of the pair's scores."""
+        if self.counted is None:
+            return scores
+        best = scores.copy()
+        np.maximum.at(best, self.pairs.firsts, scores)
+        return taken(best, self.pairs.firsts)
+
     def top(self, scores: Array, depth: int, seed: int) -> Ranked:
         """Rank each user's `depth` best items by these scores, which are in the order of the sorted rows."""
         starts, items, users = self.starts, self.pairs.item_ids.keys, self.pairs.users.ids.keys

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -66,6 +67,10 @@ FORMS = {
     ).encode(),
     "JSON Lines": lambda rows: "\n".join(map(json.dumps, objects(rows))).encode(),
     "JSON": lambda rows: json.dumps(objects(rows), indent=1).encode(),
+    **{
+        f"pandas' JSON by {orient}": lambda rows, orient=orient: frame(rows).to_pandas().to_json(orient=orient).encode()
+        for orient in ("columns", "index", "split")
+    },
     "Parquet": lambda rows: written("write_parquet", rows),
     "Arrow": lambda rows: written("write_ipc", rows),
     "Arrow stream": lambda rows: written("write_ipc_stream", rows),
@@ -92,6 +97,91 @@ def read(source, **options):
 def test_every_form_reads_back_the_same(form, rows, tmp_path, small_blocks):
     (file := tmp_path / "r[1].dat").write_bytes(FORMS[form](rows))
     assert read(file) == frame(rows).rows()
+
+
+def cells(lists, header, write):
+    return text([header, *((user, write(items)) for user, items in lists.items())], header=False)
+
+
+def lines(lists, line):
+    return "".join(
+        line.format(user=user, item=item, rank=rank, score=1 / rank) + "\n"
+        for user, items in lists.items()
+        for rank, item in enumerate(items, 1)
+    ).encode()
+
+
+def scored(items):
+    return {item: 1 / rank for rank, item in reversed(list(enumerate(items, 1)))}
+
+
+def records(items):
+    return [{"movieId": item, "rating": score} for item, score in scored(items).items()]
+
+
+def parquet(lists, **columns):
+    held = {name: list(map(write, lists.values())) for name, write in columns.items()}
+    pl.DataFrame({"user": list(lists)} | held).write_parquet(out := io.BytesIO())
+    return out.getvalue()
+
+
+def json_lines(lists, write):
+    return "\n".join(json.dumps({"user": user, "recs": write(items)}) for user, items in lists.items()).encode()
+
+
+def numbered(lists):
+    rows = [[user, *items, *[""] * (12 - len(items))] for user, items in lists.items()]
+    return text([["user", *(f"item_{place}" for place in range(1, 13))], *rows], header=False)
+
+
+LIST_FORMS = {
+    "list column": lambda lists: parquet(lists, items=list),
+    "structs": lambda lists: parquet(lists, recommendations=records),
+    "parallel scores": lambda lists: parquet(
+        lists, item_ids=lambda items: list(scored(items)), scores=lambda items: list(scored(items).values())
+    ),
+    "spaced": lambda lists: cells(lists, ["user_id", "predictions"], " ".join),
+    "Python": lambda lists: cells(lists, ["user_id", "item_id"], str),
+    "Python pairs": lambda lists: cells(lists, ["user", "recs"], lambda items: list(scored(items).items())),
+    "NumPy": lambda lists: cells(lists, ["user", "recs"], lambda items: np.array2string(np.array(items), 30)),
+    "NumPy scalars": lambda lists: cells(lists, ["user", "recs"], lambda items: list(np.array(items))),
+    "JSON cells": lambda lists: cells(lists, ["user", "recs"], json.dumps),
+    "numbered columns": numbered,
+    "JSON Lines": lambda lists: json_lines(lists, list),
+    "JSON Lines of objects": lambda lists: json_lines(lists, records),
+    "JSON array": lambda lists: json.dumps([{"user": user, "items": items} for user, items in lists.items()]).encode(),
+    "pandas' JSON": lambda lists: pd.DataFrame(lists.items(), columns=["user", "items"]).to_json().encode(),
+    "keyed": lambda lists: json.dumps(lists, indent=1).encode(),
+    "keyed scores": lambda lists: json.dumps({user: scored(items) for user, items in lists.items()}).encode(),
+    "lines": lambda lists: text([[user, *items] for user, items in lists.items()], " ", header=False),
+    "lines with commas": lambda lists: text([[user, *items] for user, items in lists.items()], header=False),
+    "lines with a cell": lambda lists: text([[user, " ".join(items)] for user, items in lists.items()], "\t", False),
+    "TREC": lambda lists: lines(lists, "{user} Q0 {item} {rank} {score} mine"),
+    "pairs in order": lambda lists: b"user,item\n" + lines(lists, "{user},{item}"),
+}
+LISTS = st.dictionaries(
+    IDS.map(str), st.lists(IDS.map(str), min_size=1, max_size=12, unique=True), min_size=2, max_size=20
+)
+
+
+@pytest.mark.parametrize("form", LIST_FORMS)
+@settings(max_examples=6)
+@given(lists=LISTS)
+def test_every_layout_of_lists_ranks_as_its_long_table(form, lists, tmp_path, small_blocks):
+    (file := tmp_path / "lists.dat").write_bytes(LIST_FORMS[form](lists))
+    options = {"layout": "lists"} if form.startswith("lines") else {"in_order": form == "pairs in order"}
+    rows = [(user, item, rank) for user, items in lists.items() for rank, item in enumerate(items, 1)]
+    long = pl.DataFrame(rows, ["user", "item", "rank"], orient="row")
+    other = pl.concat([long[::2], long[:1].with_columns(item=pl.lit("other"), rank=pl.lit(99, pl.Int64))])
+
+    def models(truth, ranking, **options):
+        return json.loads(fe.rank(truth, {"m": ranking}, k=[1, 3, 12], **options).to_json())["models"]
+
+    graded = long.with_columns(rating=pl.col("rank") % 2)
+    assert models(graded, file, **options) == models(graded, long)
+    if form == "TREC":
+        file.write_bytes(lines(lists, "{user} 0 {item} 1"))
+    assert models(file, other, **options) == models(fe.Truth(file, **options), other) == models(long, other)
 
 
 @pytest.mark.parametrize(
