@@ -95,9 +95,9 @@ class Screen:
 def _rich_table(
     names: list[list[str]], figures: list[list[str]], widths: list[int], styles: list[str]
 ) -> rich.table.Table:
-    # The box's blank divider is the other half of the gap.
+    # The box's blank divider is the other half of the gap. Older rich miscounts padding on the last column's right.
     table = rich.table.Table(
-        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, GAP - 1, 0, 0), border_style="dim"
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, GAP - 1), border_style="dim"
     )
     for title, *_ in names:
         table.add_column(Text(title), overflow="fold")

@@ -49,7 +49,8 @@ def assert_same(ours, theirs):
         for pair in zip(ours, theirs, strict=True):
             assert_same(*pair)
     elif isinstance(theirs, float | np.ndarray):
-        np.testing.assert_allclose(ours, theirs, rtol=1e-12, atol=1e-12, strict=True)
+        assert (np.shape(ours), np.result_type(ours)) == (np.shape(theirs), np.result_type(theirs))
+        np.testing.assert_allclose(ours, theirs, rtol=1e-12, atol=1e-12)
     else:
         assert ours == theirs
 

@@ -34,7 +34,7 @@ def test_added_surveys_give_the_spread_of_any_labels(kind, parts):
     for spread, rows in [
         (survey.spread(), ...),
         (survey.spread([255]), labels == 255),
-        (survey.without(0), labels > 0),
+        (survey.spread([1, 255]), labels > 0),
     ]:
         chosen = ratings[rows]
         assert (spread.n, spread.low, spread.high) == (len(chosen), chosen.min(), chosen.max())
