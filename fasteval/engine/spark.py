@@ -8,7 +8,7 @@ from __future__ import annotations
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import groupby
 from typing import Any
@@ -22,8 +22,12 @@ from fasteval.engine.steps import Batch, Outcome, Shard, Shards, Step
 from fasteval.engine.summary import merge
 from fasteval.errors import FastevalError
 from fasteval.io.arrow_types import from_arrow
-from fasteval.io.frames import is_spark, open_object
+from fasteval.io.columns import Columns
+from fasteval.io.formats import Opened
+from fasteval.io.frames import is_spark, open_object, spark_columns
+from fasteval.io.lists import Lists
 from fasteval.io.read import Input
+from fasteval.io.request import ReadOptions, Request
 from fasteval.kernels.threads import Pool
 
 _SHARD_ROWS = 2_000_000
@@ -52,9 +56,9 @@ class SparkEngine(ExitStack):
     def read(self, source: Input, make_step: Callable[[], Step[Batch]]) -> Outcome:
         work = partial(_work, make_step, self._count)
         if is_spark(source.source):
-            names = source.columns.sources()
-            reopen = partial(Input, request=source.request, options=source.options, columns=source.columns)
-            pieces = _mapped(_selected(source.source, names), partial(_read, work, reopen, names))
+            names = source.stored_columns
+            reopen = partial(_reopened, names, source.lists, source.request, source.options, source.columns)
+            pieces = _mapped(spark_columns(source.source, names), partial(_read, work, reopen))
         else:  # A file beside Spark frames is read on the driver, which keeps its counts itself.
             with Pool(self.budget.workers) as pool:
                 pieces = self._session.createDataFrame(list(work(source.frames(pool), [])), _PIECES)
@@ -110,11 +114,12 @@ class SparkShards(Shards):
         return self.engine._outcome(_mapped(self.pieces, partial(_work_on_shards, make_step, self.empties)))
 
 
-def _selected(frame: Any, names: list[str]) -> Any:
-    """Pick columns by position, since Spark's names may repeat, differ only in case, or need quoting."""
-    columns = open_object(frame).columns
-    numbered = frame.toDF(*(f"c{position}" for position in range(len(columns))))
-    return numbered.select(*(f"c{columns.index(name)}" for name in names))
+def _reopened(
+    names: list[str], lists: Lists | None, request: Request, options: ReadOptions, columns: Columns, rows: Any
+) -> Input:
+    """Read an executor's rows by the layout and the roles that the driver settled."""
+    table = open_object(from_arrow(rows.rename_columns(names)))
+    return Input(Opened(lists.long(table) if lists else table, {}), replace(request, lists="none"), options, columns)
 
 
 def _mapped(frame: Any, function: Callable[[Iterator[Any]], Iterator[Piece]]) -> Any:
@@ -153,7 +158,7 @@ def _work(
 
 
 def _read(
-    work: Callable[..., Iterator[Piece]], reopen: Callable[[Any], Input], names: list[str], batches: Iterator[Any]
+    work: Callable[..., Iterator[Piece]], reopen: Callable[[Any], Input], batches: Iterator[Any]
 ) -> Iterator[Piece]:
     import pyarrow as pa
 
@@ -162,7 +167,7 @@ def _read(
     def frames() -> Iterator[pl.DataFrame]:
         with Pool(1) as pool:
             while group := _next_rows(batches):
-                given = reopen(from_arrow(pa.Table.from_batches(group).rename_columns(names)))
+                given = reopen(pa.Table.from_batches(group))
                 yield from given.frames(pool)
                 findings.append((given.counts, given.notes))
 

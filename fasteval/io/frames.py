@@ -95,8 +95,15 @@ def open_record_batches(name: str, reader: Any) -> Table:
     return typed_table(name, "Arrow", schema_of(pa.schema(zip(columns, reader.schema.types, strict=True))), tasks)
 
 
+def spark_columns(frame: Any, names: Iterable[str]) -> Any:
+    """Pick columns by position, since Spark's names may repeat, differ only in case, or need quoting."""
+    columns = _distinct(frame.columns)
+    numbered = frame.toDF(*(f"c{position}" for position in range(len(columns))))
+    return numbered.select(*(f"c{columns.index(name)}" for name in names))
+
+
 def _open_spark(frame: Any) -> Table:
-    """Give only the columns. The rows are read where they live."""
+    """Give the columns, and only enough rows to tell the layout. All the rows are read where they live."""
     import pyarrow as pa
     from pyspark.errors import PySparkException
     from pyspark.sql.pandas.types import to_arrow_type
@@ -107,7 +114,14 @@ def _open_spark(frame: Any) -> Table:
         with suppress(PySparkException):  # A type that Arrow lacks does no harm in an unused column.
             kind = to_arrow_type(field.dataType, timezone="UTC", error_on_duplicated_field_names_in_struct=True)
         fields.append((name, kind))
-    return open_frame(FRAME, "Spark", pl.DataFrame(schema=schema_of(pa.schema(fields))))
+    schema = schema_of(pa.schema(fields))
+
+    def first_rows(wanted: Wanted) -> Batch:
+        names = [name for name in wanted if schema[name] != pl.Null]
+        rows = from_arrow(spark_columns(frame, names).limit(SAMPLE_LINES).toArrow().rename_columns(names))
+        return placed(rows.with_columns(pl.lit(None).alias(name) for name in wanted if name not in names), FRAME, 1)
+
+    return typed_table(FRAME, "Spark", schema, lambda wanted, _: iter([partial(first_rows, wanted)]))
 
 
 def _open_pandas(frame: Any) -> Table:

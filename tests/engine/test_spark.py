@@ -8,6 +8,7 @@ import fasteval as fe
 from fasteval.engine.spark import SparkShards
 from tests import reference
 from tests.engine.sparks import RATINGS, SETTINGS, check_an_awkward_frame, local_pyspark, same
+from tests.reference import assert_agrees
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # PySpark leaves sockets for the collector to close.
 
@@ -45,6 +46,18 @@ def test_rank(spark):
     same(fe.rank(spark.createDataFrame(RATINGS), spark.createDataFrame(lists)), fe.rank(RATINGS, lists))
 
 
+def test_rank_takes_what_recommend_for_all_users_gives_and_lists_in_text(spark):
+    lists = reference.recommendations(RATINGS)[["user", "item"]]
+    lists["score"] = 100.0 - lists.groupby("user").cumcount()
+    rows = [
+        (user, list(zip(own.item.tolist(), own.score.tolist(), strict=True))) for user, own in lists.groupby("user")
+    ]
+    nested = spark.createDataFrame(rows, "user int, recommendations array<struct<item: int, rating: float>>")
+    written = nested.selectExpr("user", "array_join(recommendations.item, ' ') as items", "interval 1 year as age")
+    found = fe.rank(RATINGS, {"nested": nested, "written": written})
+    assert_agrees(found.to_dict()["models"], fe.rank(RATINGS, {"nested": lists, "written": lists}).to_dict()["models"])
+
+
 def test_describe_counts_each_row_once_when_tasks_fail_and_are_retried(spark, tmp_path, monkeypatch):
     def failing_once(name, function):
         def run(argument):
@@ -72,6 +85,8 @@ def test_describe_counts_each_row_once_when_tasks_fail_and_are_retried(spark, tm
 def test_faults_reach_the_driver_as_our_own_errors(spark):
     with pytest.raises(fe.UsageError, match="hash"):
         fe.evaluate(spark.createDataFrame(RATINGS))
+    with pytest.raises(fe.UsageError, match="have no order"):
+        fe.rank(spark.createDataFrame(RATINGS), spark.createDataFrame(RATINGS[["user", "item"]]), in_order=True)
     with pytest.raises(fe.InputError, match="either could be the rating"):
         fe.describe(spark.createDataFrame(RATINGS).select("*", "rating"))
     with pytest.raises(fe.InputError, match='"four" is not a number'):
