@@ -18,7 +18,7 @@ import polars as pl
 from fasteval.engine import runs
 from fasteval.engine.budget import Budget
 from fasteval.engine.runs import Run
-from fasteval.engine.steps import Batch, Outcome, Shard, Shards, Step
+from fasteval.engine.steps import Batch, Outcome, Part, Shard, Shards, Step
 from fasteval.engine.summary import merge
 from fasteval.errors import FastevalError
 from fasteval.io.arrow_types import from_arrow
@@ -54,7 +54,7 @@ class SparkEngine(ExitStack):
         self._count = max(_LEAST_SHARDS, sum(frame.count() for frame in frames) // _SHARD_ROWS)
 
     def read(self, source: Input, make_step: Callable[[], Step[Batch]]) -> Outcome:
-        work = partial(_work, make_step, self._count)
+        work = partial(_work_on_batches, make_step, self._count)
         if is_spark(source.source):
             names = source.stored_columns
             reopen = partial(_reopened, names, source.lists, source.request, source.options, source.columns)
@@ -67,7 +67,7 @@ class SparkEngine(ExitStack):
         return outcome
 
     def replay(self, table: SparkTable, make_step: Callable[[], Step[Batch]], *, last_time: bool = False) -> Outcome:
-        work = partial(_work, make_step, self._count)
+        work = partial(_work_on_batches, make_step, self._count)
 
         def replayed(batches: Iterator[Any]) -> Iterator[Piece]:
             return work((runs.read([pickle.loads(data.as_py())]) for batch in batches for data in batch["data"]), [])
@@ -111,7 +111,8 @@ class SparkShards(Shards):
     empties: dict[str, Run]
 
     def run(self, make_step: Callable[[], Step[Shard]]) -> Outcome:
-        return self.engine._outcome(_mapped(self.pieces, partial(_work_on_shards, make_step, self.empties)))
+        work = partial(_work_on_shards, make_step, self.engine._count, self.empties)
+        return self.engine._outcome(_mapped(self.pieces, work))
 
 
 def _reopened(
@@ -143,18 +144,22 @@ def _mapped(frame: Any, function: Callable[[Iterator[Any]], Iterator[Piece]]) ->
     return frame.mapInArrow(task, _PIECES)
 
 
-def _work(
+def _work(make_step: Callable[[], Step[Any]], parts: Iterable[Part], findings: list[Any]) -> Iterator[Piece]:
+    step, empties = None, {}
+    for part in parts:
+        step = step or make_step()
+        step.add(part)
+        for table, run in part.kept:
+            empties[table] = run.emptied()
+            groups = map(run.part, range(len(run.starts) - 1))
+            yield from ((table, shard, pickle.dumps(group)) for shard, group in enumerate(groups) if group.starts[-1])
+    yield _TOTAL, 0, pickle.dumps((step and step.total(), empties, findings))
+
+
+def _work_on_batches(
     make_step: Callable[[], Step[Batch]], shards: int, contents: Iterable[Any], findings: list[Any]
 ) -> Iterator[Piece]:
-    step, empties = None, {}
-    for content in contents:
-        step = step or make_step()
-        step.add(batch := Batch(shards, content))
-        for table, run in batch.kept:
-            empties[table] = run.emptied()
-            parts = map(run.part, range(len(run.starts) - 1))
-            yield from ((table, shard, pickle.dumps(part)) for shard, part in enumerate(parts) if part.starts[-1])
-    yield _TOTAL, 0, pickle.dumps((step and step.total(), empties, findings))
+    return _work(make_step, (Batch(shards, content) for content in contents), findings)
 
 
 def _read(
@@ -184,15 +189,17 @@ def _next_rows(batches: Iterator[Any]) -> list[Any]:
 
 
 def _work_on_shards(
-    make_step: Callable[[], Step[Shard]], empties: dict[str, Run], batches: Iterator[Any]
+    make_step: Callable[[], Step[Shard]], count: int, empties: dict[str, Run], batches: Iterator[Any]
 ) -> Iterator[Piece]:
     """Run the step on a partition's shards. Its pieces arrive in order of shard, so one is held at a time."""
-    names, step = list(empties), None
-    pieces = (piece for batch in batches for piece in zip(*batch.columns, strict=True))
-    for _, of_shard in groupby(pieces, lambda piece: piece[1].as_py()):
-        held = {name: [empty] for name, empty in empties.items()}
-        for index, _, data in of_shard:
-            held[names[int(index.as_py())]].append(pickle.loads(data.as_py()))
-        step = step or make_step()
-        step.add(Shard(1, {name: runs.read(found) for name, found in held.items()}))
-    yield _TOTAL, 0, pickle.dumps((step and step.total(), {}, []))
+    names = list(empties)
+
+    def shards() -> Iterator[Shard]:
+        pieces = (piece for batch in batches for piece in zip(*batch.columns, strict=True))
+        for _, of_shard in groupby(pieces, lambda piece: piece[1].as_py()):
+            held = {name: [empty] for name, empty in empties.items()}
+            for index, _, data in of_shard:
+                held[names[int(index.as_py())]].append(pickle.loads(data.as_py()))
+            yield Shard(count, {name: runs.read(found) for name, found in held.items()})
+
+    return _work(make_step, shards(), [])

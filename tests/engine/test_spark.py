@@ -41,6 +41,13 @@ def test_score_matches_ids_of_other_types_and_takes_a_local_frame_too(spark):
     same(found, fe.score(RATINGS, [floats, local], missing="drop"))
 
 
+def test_score_on_a_column_of_row_ids(spark):
+    truth = RATINGS.assign(Id=range(len(RATINGS)))
+    offered = truth[["Id"]].assign(prediction=truth.item % 5)[::-1]
+    found = fe.score(spark.createDataFrame(truth), spark.createDataFrame(offered), on="Id")
+    same(found, fe.score(truth, offered, on="Id"))
+
+
 def test_rank(spark):
     lists = reference.recommendations(RATINGS)
     same(fe.rank(spark.createDataFrame(RATINGS), spark.createDataFrame(lists)), fe.rank(RATINGS, lists))
