@@ -14,6 +14,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.extending import register_jitable
 
 from fasteval import progress
@@ -62,7 +63,23 @@ def _cached(function: Callable[..., Any], steps: list[Callable[..., Any]]) -> An
     _declare(steps)
     # numba watches only the kernel's own file, but it names the cache's files after the function.
     function.__qualname__ = f"{function.__name__}_{_source_stamp()}"
-    return numba.njit(**_OPTIONS, cache=True)(function)
+    compiled = numba.njit(**_OPTIONS, cache=True)(function)
+    event.register("numba:compile", _CompileNotice(compiled))
+    return compiled
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Announces that a kernel is being compiled. numba sends no such event for what its cache holds."""
+
+    def __init__(self, compiled: Any) -> None:
+        self._compiled = compiled
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is self._compiled:
+            progress.announce(progress.COMPILING)
+
+    def on_end(self, ended: Any) -> None:
+        """Do nothing, since the notice needs no end."""
 
 
 def _declare(steps: list[Callable[..., Any]]) -> None:

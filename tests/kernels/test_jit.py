@@ -80,6 +80,11 @@ def test_the_cache_follows_the_content_of_every_kernel_file(tmp_path, prelude):
     assert run()[0] == "2"
 
 
+def test_an_untested_numba_announces_only_what_it_compiles(tmp_path):
+    script = UNTESTED_NUMBA + SCORE.format(dtype="f8")
+    assert [finish(start("-c", script, NUMBA_CACHE_DIR=tmp_path)) for _ in range(2)] == ["1", "0"]
+
+
 def test_numba_waits_for_a_kernel_and_lowering_for_a_compilation(tmp_path):
     script = """
 import importlib, pkgutil, sys
