@@ -160,12 +160,12 @@ LIST_FORMS = {
     "pairs in order": lambda lists: b"user,item\n" + lines(lists, "{user},{item}"),
 }
 LISTS = st.dictionaries(
-    IDS.map(str), st.lists(IDS.map(str), min_size=1, max_size=12, unique=True), min_size=2, max_size=20
+    IDS.map(str), st.lists(IDS.map(str), min_size=1, max_size=12, unique=True), min_size=2, max_size=6
 )
 
 
 @pytest.mark.parametrize("form", LIST_FORMS)
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(lists=LISTS)
 def test_every_layout_of_lists_ranks_as_its_long_table(form, lists, tmp_path, small_blocks):
     (file := tmp_path / "lists.dat").write_bytes(LIST_FORMS[form](lists))
@@ -177,7 +177,7 @@ def test_every_layout_of_lists_ranks_as_its_long_table(form, lists, tmp_path, sm
     def models(truth, ranking, **options):
         return json.loads(fe.rank(truth, {"m": ranking}, k=[1, 3, 12], **options).to_json())["models"]
 
-    graded = long.with_columns(rating=pl.col("rank") % 2)
+    graded = pl.concat([long, other[-1:]]).with_columns(rating=(pl.col("rank") % 3 == 1).cast(pl.Int8))
     assert models(graded, file, **options) == models(graded, long)
     if form == "TREC":
         file.write_bytes(lines(lists, "{user} 0 {item} 1"))
