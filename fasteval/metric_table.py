@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,16 +11,19 @@ from typing import Any
 class Metric:
     """One figure.
 
-    `of` works it out: an error metric from a `Tally`, and a list metric, for each user, from the `Hits` at a cut-off.
+    `of` works it out: an error metric from a `Tally`, a like metric from a `LikeResult`, and a list metric, for each
+    user, from the `Hits` at a cut-off. Without it, the figure comes with its confusion matrix or its pairs.
+    A figure that is the ratio of two sums `by_user` has intervals.
     An error metric has a column in the table of models unless it `is_minor`, which puts it under "More figures".
     """
 
     key: str
     title: str
-    of: Callable[[Any], Any]
+    of: Any = None
     higher_is_better: bool = True
     bounds: tuple[float, float] = (0.0, 1.0)
     is_minor: bool = False
+    by_user: tuple[str, str] | None = None
 
     def worsening(self, old: float, new: float) -> float:
         """Say by how much the new value is worse than the old. An improvement is negative."""
@@ -29,12 +31,27 @@ class Metric:
 
 
 ERROR_METRICS = (
-    Metric("rmse", "RMSE", lambda tally: tally.rmse, False, (0.0, math.inf)),
-    Metric("mse", "MSE", lambda tally: tally.mse, False, (0.0, math.inf), is_minor=True),
-    Metric("mae", "MAE", lambda tally: tally.mae, False, (0.0, math.inf)),
+    Metric("rmse", "RMSE", lambda tally: tally.rmse, False, (0.0, math.inf), by_user=("squares", "rows")),
+    Metric("mse", "MSE", lambda tally: tally.mse, False, (0.0, math.inf), is_minor=True, by_user=("squares", "rows")),
+    Metric("mae", "MAE", lambda tally: tally.mae, False, (0.0, math.inf), by_user=("absolute", "rows")),
     Metric("r2", "R²", lambda tally: tally.r2, True, (-math.inf, 1.0)),
     Metric("mean_error", "mean error", lambda tally: tally.mean_error, False, (-math.inf, math.inf), is_minor=True),
 )
+
+_CLASS_SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
+CLASS_METRICS = (*(Metric(*names) for names in _CLASS_SCORES.items()), Metric("kappa", "kappa", bounds=(-1.0, 1.0)))
+CUT_METRICS = tuple(Metric(f"like.{key}", title) for key, title in _CLASS_SCORES.items())
+FCP = Metric("fcp", "FCP", by_user=("concordant", "pairs"))
+
+LIKE_METRICS = (
+    Metric("like.auc", "AUC", lambda like: like.curve.auc),
+    Metric("like.user_auc", "per-user AUC", lambda like: like.user_auc, by_user=("aucs", "judged")),
+    Metric("like.average_precision", "average precision", lambda like: like.curve.average_precision),
+    Metric("like.log_loss", "log loss", lambda like: like.log_loss, False, (0.0, math.inf), by_user=("losses", "rows")),
+    Metric("like.best_f1", "best F1", lambda like: like.curve.best[0] if like.curve.liked else None),
+)
+
+RATING_METRICS = (*ERROR_METRICS, *CLASS_METRICS, FCP, *LIKE_METRICS, *CUT_METRICS)
 
 LIST_METRICS = (
     Metric("precision", "precision", lambda hits: hits.count / hits.cutoff),
@@ -58,4 +75,4 @@ def is_metric(key: str) -> bool:
 
 def _matching(key: str) -> list[Metric]:
     name, at, _ = key.partition("@")
-    return [entry for entry in (LIST_METRICS if at else ERROR_METRICS) if entry.key == name]
+    return [entry for entry in (LIST_METRICS if at else RATING_METRICS) if entry.key == name]

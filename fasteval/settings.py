@@ -149,6 +149,7 @@ class Comparing(Paged, Seeded):
     """What the jobs that compare models take."""
 
     like: float | None = option(None, float, "RATING", "A rating of at least this counts as liked.")
+    metric: str | None = option(None, str, "NAME", "The figure that ranks models: rmse (default), mae, auc, fcp...")
     by: str | Sequence[str] | None = option(
         None, list[str], "SLICE", "Slice by user-activity, item-popularity, rating, month or a column."
     )
@@ -170,6 +171,9 @@ class Scoring(Titled, Comparing, Scaled):
         "A baseline: constant:X, global-mean, user-mean, item-mean, bias, bias:epochs=10,user=15,item=10, "
         "random or normal. Repeat for several.",
         flag="--model",
+    )
+    threshold: float | None = option(
+        None, float, "X", "Predictions of at least this count as liked (default: --like, or 0.5 for probabilities)."
     )
     average: str = option("weighted", str, "KIND", "For precision, recall and F1: weighted (default), macro or micro.")
 
@@ -238,6 +242,11 @@ class Rank(Supplying, Comparing, Job):
     require: str | Sequence[str] | None = option(
         None, list[str], "CONDITION", "Exit with 1 unless this holds: 'ndcg@10>=0.2' or 'als:recall@10>=0.3'."
     )
+    metric: str | None = option(None, str, "NAME", "The figure that ranks models, such as recall@10 (default NDCG).")
+    models: str | Sequence[str] | None = option(
+        None, list[str], "NAME", "A baseline from --train: popular or random. Repeat for both.", flag="--model"
+    )
+    exclude_seen: bool = option(False, bool, None, "Remove the pairs of --train from the lists before the cut.")
     gain: str = option("binary", str, "KIND", "NDCG's gain for a relevant item: binary (default) or rating.")
     score: Column | None = option(None, str, "COLUMN", "The column that orders each list, highest first.")
     rank: Column | None = option(None, str, "COLUMN", "The column that orders each list, lowest first.")

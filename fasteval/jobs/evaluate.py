@@ -15,6 +15,7 @@ from fasteval.report.document import Findings
 from fasteval.report.result import Report
 from fasteval.run import Run, rows_record, scale_record
 from fasteval.scoring.errors import ErrorScoring, Scores
+from fasteval.scoring.liking import Liking
 from fasteval.scoring.models import FittedModels, needs_of, own_names
 from fasteval.scoring.saving import PredictionsFile
 from fasteval.scoring.spelling import SPELLING_NEEDS, require_same_ids
@@ -45,8 +46,9 @@ def evaluate(settings: Evaluate) -> Report:
         scale, folds = dataset.scale(settings.scale), dataset.split.folds
         if not settings.models:
             models = extremes(dataset.survey.spread() if len(folds) > 1 else dataset.spread(folds[0])) | models
-        scoring = scoring.prepared(dataset, scale, len(models))
         fitted = FittedModels(dataset, models, scale)
+        liking = Liking.of(settings, dataset.survey, scale, models, fitted.within_unit)
+        scoring = scoring.prepared(dataset, scale, len(models), liking)
         if top.overall:
             top = top.knowing(dataset.shards.reduce(partial(_highest, dataset.split, fitted, top)))
         if saving:
@@ -55,7 +57,7 @@ def evaluate(settings: Evaluate) -> Report:
         if saving:
             saving.write(kept[BY_FRAME], run.titles)
 
-        found = scoring.findings(scores, dataset, run.titles)
+        found = scoring.findings(scores, kept, dataset, run.titles)
         sides: Findings = {"rows": rows_record(dataset), "scale": scale_record(scale), "split": dataset.split.record()}
         if settings.audit or settings.test is not None:
             sides["leakage"] = count_leakage(dataset)

@@ -12,7 +12,7 @@ import polars as pl
 
 from fasteval.baselines.specs import named_models
 from fasteval.engine.needs import Needs
-from fasteval.engine.steps import Shard
+from fasteval.engine.steps import Shard, summing
 from fasteval.errors import InputError, UsageError
 from fasteval.io import names
 from fasteval.io.columns import Columns
@@ -24,6 +24,7 @@ from fasteval.run import Run, named_sources, rows_record, scale_record
 from fasteval.scoring.audit import audit_notes, pair_names
 from fasteval.scoring.errors import ErrorScoring, Scores
 from fasteval.scoring.keyed import with_users
+from fasteval.scoring.liking import Liking
 from fasteval.scoring.models import FittedModels, needs_of
 from fasteval.scoring.positional import in_order_of, require_order
 from fasteval.scoring.spelling import SPELLING_NEEDS, require_same_ids
@@ -83,9 +84,14 @@ def score(settings: Score) -> Report:
         scale = dataset.scale(settings.scale)
         if repeated := supply.models.keys() & baselines.keys():
             raise UsageError(f'Two models are called "{min(repeated)}". Rename the file\'s with NAME=FILE.')
-        scoring = scoring.prepared(dataset, scale, len(supply.models) + len(baselines))
-        fitted = FittedModels(dataset, baselines, scale)
-        audits, disputed, scores = dataset.shards.reduce(partial(_score, supply, fitted, scoring))
+        fitted, models = FittedModels(dataset, baselines, scale), [*supply.models, *baselines]
+        liking = Liking.of(
+            settings, dataset.survey, scale, models, lambda: supply.within_unit(dataset.shards) + fitted.within_unit()
+        )
+        if fill is not None and liking is not None and any(map(liking.is_labelled, supply.models)):
+            raise UsageError("--missing fill gives a rating, but these are probabilities. Give --missing drop.")
+        scoring = scoring.prepared(dataset, scale, len(models), liking)
+        (audits, disputed, scores), kept = dataset.shards.run(summing(partial(_score, supply, fitted, scoring)))
 
         # Where every row found its match, the truth and the predictions cannot spell an id differently.
         if settings.train is not None or run.titles.is_given or any(audit.missing for audit in audits.values()):
@@ -97,7 +103,7 @@ def score(settings: Score) -> Report:
         run.notes += audit_notes(dataset, supply, audits, run.inputs)
         is_joined = {name: one.table != HELD or one.stacked_as is not None for name, one in supply.models.items()}
         joins = {name: audit.counts() for name, audit in audits.items() if is_joined[name] or audit.missing}
-        found = scoring.findings(scores, dataset, run.titles, joins)
+        found = scoring.findings(scores, kept, dataset, run.titles, joins)
         if not found["models"][0]["n"]:
             raise InputError("No row has a prediction from every model, so --missing drop leaves nothing to score.")
         sides: Findings = {"rows": rows_record(dataset), "scale": scale_record(scale)}

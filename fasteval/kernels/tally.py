@@ -31,7 +31,7 @@ def tally_rows(
     prediction: In,
     weights: In | None,
     sums: Out | None,
-    like: float,
+    like: tuple[float, float],
     liked: Out | None,
     grid: tuple[float, float, float, float, float],
     cells: Out | None,
@@ -40,7 +40,8 @@ def tally_rows(
 ) -> bool:
     """Fill the outputs that are given, and tell whether some truth is outside the grid.
 
-    `sums` gets a row for each strip. Unless `like` is NaN, `liked` gains TN, FP, FN and TP. `cells` is a
+    `sums` gets a row for each strip. `like` is where truth and prediction are cut, or NaN, and `liked` gains TN, FP,
+    FN and TP. `cells` is a
     flat matrix that gains the weight and the weighted prediction of each row, side by side, and `seen`
     marks the cells reached, which zero weights would hide. `grid` is the origin, the classes per unit, the
     number of classes, and the lowest and highest truth allowed. `scratch` holds a strip of uint32.
@@ -90,13 +91,13 @@ def tally_rows(
             sums[strip, ERROR + 1] = error_sum
             sums[strip, ERROR + 2] = error_squares
 
-        if liked is not None and like == like:
+        if liked is not None and like[0] == like[0]:
             neither = only_predicted = only_true = both = 0.0
             for row in range(start, start + length):
                 weight = 1.0 if weights is None else weights[row]
-                high = weight if truth[row] >= like else 0.0
-                low = 0.0 if truth[row] >= like else weight
-                predicted = 1.0 if prediction[row] >= like else 0.0
+                high = weight if truth[row] >= like[0] else 0.0
+                low = 0.0 if truth[row] >= like[0] else weight
+                predicted = 1.0 if prediction[row] >= like[1] else 0.0
                 neither += low * (1.0 - predicted)
                 only_predicted += low * predicted
                 only_true += high * (1.0 - predicted)

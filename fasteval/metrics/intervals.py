@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,15 +65,30 @@ class Moments:
         unseen = _UNSEEN_HITS * squared_hit
         return Estimate(float(self.mean[column]), gradient, self, self.count, self.count - 1, unseen)
 
+    def ratio(self, top: int, bottom: int) -> Estimate:
+        """Estimate a pooled mean, such as the MAE, from each user's sum and count."""
+        gradient = np.zeros_like(self.mean)
+        value = float(self.mean[top] / self.mean[bottom]) if self.mean[bottom] else 0.0
+        if self.mean[bottom]:
+            gradient[[top, bottom]] = np.array([1, -value]) / self.mean[bottom]
+        return self._weighted(value, gradient, top, bottom)
+
     def root_ratio(self, squares: int, rows: int) -> Estimate:
         """Estimate a pooled RMSE from each user's squared errors and rows."""
+        mean = self.ratio(squares, rows)
+        root = math.sqrt(mean.value)
+        return replace(mean, value=root, gradient=mean.gradient / (2 * root) if root else 0 * mean.gradient)
+
+    def influenced(self, value: float, influences: int, rows: int) -> Estimate:
+        """Estimate a figure from each user's influence on it, and rows."""
         gradient = np.zeros_like(self.mean)
-        root = math.sqrt(self.mean[squares] / self.mean[rows]) if self.mean[rows] else 0.0
-        if root:
-            gradient[[squares, rows]] = np.array([1, -(root**2)]) / (2 * root * self.mean[rows])
-        users = self._effective_users(rows)
-        degrees = min(users - 1, self._degrees(rows), self._degrees(squares))
-        return Estimate(root, gradient, self, users, max(degrees, 1))
+        gradient[influences] = self.count
+        return self._weighted(value, gradient, influences, rows)
+
+    def _weighted(self, value: float, gradient: Vector, column: int, weights: int) -> Estimate:
+        users = self._effective_users(weights)
+        degrees = min(users - 1, self._degrees(weights), self._degrees(column))
+        return Estimate(value, gradient, self, users, max(degrees, 1))
 
     def _sum_of_squares(self, column: int) -> float:
         return float(self.products[column, column] + self.count * self.mean[column] ** 2)

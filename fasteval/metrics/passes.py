@@ -21,6 +21,9 @@ from fasteval.metrics.errorsums import ErrorSums
 # The origin, classes per unit, number of classes, and the lowest and highest truth allowed.
 Grid = tuple[float, float, float, float, float]
 _NO_GRID: Grid = (0.0, 0.0, 0.0, 0.0, 0.0)
+# The least truth and the least prediction that count as liked.
+Cuts = tuple[float, float]
+NO_CUTS: Cuts = (math.nan, math.nan)
 
 # Up to here a table of groups fits in a core's cache, and is cheap enough to make for every block.
 _FEW_GROUPS = 1 << 14
@@ -65,7 +68,7 @@ class Pass:
         return errors
 
 
-def read(columns: Columns, *, errors: bool = True, grid: Grid | None = None, like: float = math.nan) -> Pass:
+def read(columns: Columns, *, errors: bool = True, grid: Grid | None = None, like: Cuts = NO_CUTS) -> Pass:
     """Tally truth, prediction and perhaps weights, which have at least one row."""
     # Every block has its own matrix, so blocks grow to keep a large one a small share of the work.
     size = max(BLOCK_ROWS, 32 * int(grid[2]) ** 2) if grid else BLOCK_ROWS
@@ -82,11 +85,11 @@ def read(columns: Columns, *, errors: bool = True, grid: Grid | None = None, lik
     )
 
 
-def _read_block(errors: bool, grid: Grid | None, like: float, block: list[Piece]) -> Pass:
+def _read_block(errors: bool, grid: Grid | None, like: Cuts, block: list[Piece]) -> Pass:
     found = Pass([], None, None, False)
     sums = cells = seen = None
     # A scored matrix always gets room for likes, so that both cases share one compiled kernel.
-    if (errors and grid) or not math.isnan(like):
+    if (errors and grid) or not math.isnan(like[0]):
         found.liked = np.zeros(4)
     if grid:
         classes = int(grid[2])

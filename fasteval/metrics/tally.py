@@ -14,7 +14,7 @@ from fasteval.metric_table import ERROR_METRICS
 from fasteval.metrics.columns import add_weights, count_rows, numbers, refuse
 from fasteval.metrics.confusion import AVERAGES, BETAS, Margins, kappa, ratio, require_choice
 from fasteval.metrics.errorsums import ErrorSums
-from fasteval.metrics.passes import Counts, group_errors, read
+from fasteval.metrics.passes import NO_CUTS, Counts, group_errors, read
 from fasteval.scale import NOISE, RatingScale, ScaleLike
 
 __all__ = ["Tally", "group_errors"]
@@ -24,15 +24,22 @@ class Tally:
     """Scores predictions a batch at a time, in constant memory. Tallies with the same settings add up.
 
     Errors use the raw prediction. With a `scale`, each row also counts as its nearest levels, which gives
-    the confusion matrix and its scores. `like` adds the 2×2 matrix for "at least this rating". A score
-    that is undefined, as all are before the first row, is NaN.
+    the confusion matrix and its scores. `like` adds the 2×2 matrix for "at least this rating", with predictions
+    cut at `threshold` if that differs. A score that is undefined, as all are before the first row, is NaN.
+
+    >>> fe.Tally("1:5", like=4).update([4, 2], [3.0, 2.0]).like_confusion.tolist()
+    [[1, 0], [1, 0]]
     """
 
-    def __init__(self, scale: ScaleLike | None = None, *, like: float | None = None) -> None:
-        if like is not None and not math.isfinite(like):
-            raise UsageError(f"The like threshold must be a finite number, not {like}.")
+    def __init__(
+        self, scale: ScaleLike | None = None, *, like: float | None = None, threshold: float | None = None
+    ) -> None:
+        for cut in (like, threshold):
+            if cut is not None and not math.isfinite(cut):
+                raise UsageError(f"The like threshold must be a finite number, not {cut}.")
         self.scale = None if scale is None else RatingScale.parse(scale)
         self.like = None if like is None else float(like)
+        self.threshold = self.like if threshold is None else float(threshold)
         # State is replaced and never changed in place, so copies may share it.
         self._rows = 0
         self._weighted = False
@@ -48,7 +55,8 @@ class Tally:
             return self
         scale = self.scale
         grid = (scale.origin, 1 / scale.width, float(scale.size), *scale.bounds) if scale else None
-        like = math.nan if self.like is None else self.like - NOISE * (scale.width if scale else 1)
+        noise = NOISE * (scale.width if scale else 1)
+        like = NO_CUTS if self.like is None or self.threshold is None else (self.like - noise, self.threshold - noise)
         found = read(columns, grid=grid, like=like)
         errors = found.errors(columns)
         if scale and found.outside:
@@ -66,7 +74,7 @@ class Tally:
             return NotImplemented
         if not (self.n and other.n):
             return copy.copy(other if other.n or not (self.n or self.scale) else self)
-        if (self.scale, self.like) != (other.scale, other.like):
+        if (self.scale, self.like, self.threshold) != (other.scale, other.like, other.threshold):
             raise UsageError(f"Only tallies with the same scale and like add up, not {self} and {other}.")
         merged = copy.copy(self)
         merged._absorb(other._rows, other._weighted, other._errors, other._counts, other._liked)
@@ -137,7 +145,7 @@ class Tally:
 
     @property
     def like_confusion(self) -> NDArray[Any]:
-        """`[[TN, FP], [FN, TP]]`, where a positive is a raw value of at least `like`."""
+        """`[[TN, FP], [FN, TP]]`, where a positive is a truth of at least `like`, or a prediction of `threshold`."""
         if self.like is None:
             raise UsageError("This tally has no like threshold. Make it with one: Tally(like=4).")
         return self._typed(self._liked.reshape(2, 2))

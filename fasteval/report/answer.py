@@ -4,7 +4,7 @@ from typing import cast
 
 from fasteval import metric_table
 from fasteval.report.blocks import Answer
-from fasteval.report.document import Document, ModelFigures, Rows, figure_of, interval_of
+from fasteval.report.document import Document, ModelFigures, Rows, figure_of, interval_of, is_probable
 from fasteval.report.wording import ROUNDING, count, error, figure, interval, listed, metric_name, percent
 from fasteval.text import plural
 
@@ -59,7 +59,7 @@ def _ranked(document: Document) -> Answer:
     sentences = []
     if not others:
         headline = f"{best['name']} has {name} {value}"
-        sentences.append(f"The 95% interval is {interval(ends)}." if ends else _no_interval(best))
+        sentences.append(f"The 95% interval is {interval(ends)}." if ends else _no_interval(best, metric))
     elif tied := [model["name"] for model in others if verdict(model, metric) == "tied"]:
         headline = f"{listed([best['name'], *tied])} tie for best, with {name} {value}"
         sentences.append(f"Differences are measured from {best['name']}.")
@@ -74,11 +74,21 @@ def _ranked(document: Document) -> Answer:
             f"This is a reranking of rated items: every pair listed by {names} is in the truth, "
             "so the figures do not compare with those of lists drawn from the whole catalogue."
         )
+    sentences += _probabilities([model for model in document["models"] if is_probable(model)])
     if relevance := document.get("relevance"):
         sentences.append(relevance)
     sizes = {"test rows scored": best.get("n"), "users": best.get("users")}
     highlights += [(count(size), label) for label, size in sizes.items() if size is not None]
     return Answer(headline, sentences, highlights)
+
+
+def _probabilities(models: list[ModelFigures]) -> list[str]:
+    if not models:
+        return []
+    like, names = models[0]["like"], [model["name"] for model in models]
+    whose = f"The predictions of {listed(names)}" if len(names) < 4 else f"The predictions of {len(names)} models"
+    label = f"1 for a rating of at least {like['threshold']:g}, and otherwise 0" if like["threshold"] > 1 else "0 or 1"
+    return [f"{whose} are taken as probabilities, cut at {like['cut']:g}. Their errors are against the label: {label}."]
 
 
 def _lead(best: ModelFigures, others: list[ModelFigures], metric: str) -> list[str]:
@@ -91,7 +101,7 @@ def _lead(best: ModelFigures, others: list[ModelFigures], metric: str) -> list[s
     side = "higher" if higher_is_better else "lower"
     lead = f"That is {error(abs(gap))}{share} {side} than {second['name']}, the next best."
     if not ends:
-        return [lead, _no_interval(best)]
+        return [lead, _no_interval(best, metric)]
     span = interval([-ends[1], -ends[0]] if higher_is_better else ends)
     unsure = [model["name"] for model in others if verdict(model, metric) == "could be chance"]
     if second["name"] in unsure:
@@ -103,11 +113,13 @@ def _lead(best: ModelFigures, others: list[ModelFigures], metric: str) -> list[s
     return sentences
 
 
-def _no_interval(model: ModelFigures) -> str:
+def _no_interval(model: ModelFigures, metric: str) -> str:
     if (users := model.get("users")) is None:
         reason = "an interval needs a user column"
     elif users < 2:
         reason = "an interval needs at least two users"
+    elif metric != "rmse" and model.get("rmse_interval"):
+        reason = f"there is no interval for {metric_name(metric)} here"
     else:
         reason = "one user holds most of the test rows, which leaves too little to compare for an interval"
     return f"How sure that is cannot be said: {reason}."

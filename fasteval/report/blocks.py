@@ -78,6 +78,16 @@ class Curves(Picture):
 
 
 @dataclass(frozen=True)
+class Lines(Picture):
+    """A line for each model, through points of its own in the unit square."""
+
+    across: str
+    measure: str
+    series: Mapping[str, Sequence[tuple[float, float]]]
+    diagonal: str = ""  # what it stands for, if it is drawn
+
+
+@dataclass(frozen=True)
 class Dots(Picture):
     """A dot for each model in each group."""
 

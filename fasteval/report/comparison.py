@@ -1,5 +1,6 @@
 """Models side by side: their figures, their differences from the best, their folds and their slices."""
 
+import statistics
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import cast
 
@@ -15,6 +16,7 @@ from fasteval.report.document import (
     Rows,
     SliceFigures,
     figure_of,
+    has_figure,
     interval_of,
 )
 from fasteval.report.wording import count, error, figure, interval, metric_name, metric_value
@@ -37,7 +39,7 @@ def metric_columns(entries: Sequence[Measured], metrics: Iterable[Metric], cutof
     return {
         metric.title: [metric_value(metric, figure_of(entry, metric.key + cutoff)) for entry in entries]
         for metric in metrics
-        if any(metric.key + cutoff in entry for entry in entries)
+        if any(has_figure(entry, metric.key + cutoff) for entry in entries)
     }
 
 
@@ -49,7 +51,7 @@ def leaderboard(document: Document) -> Table:
         columns["95% interval"] = [interval(interval_of(model, metric)) for model in models]
     if document["command"] == "rank":
         return by_model(document, columns | {"users": [count(model.get("users")) for model in models]})
-    if _any(models, "user_rmse"):
+    if metric == "rmse" and _any(models, "user_rmse"):
         columns["per-user RMSE"] = [error(model.get("user_rmse")) for model in models]
         legend.append("RMSE pools all rows; per-user RMSE averages each user's own.")
     columns |= metric_columns(models, (entry for entry in ERROR_METRICS if not entry.is_minor))
@@ -99,7 +101,7 @@ def overview(document: Document) -> Section:
 
 def _rivals(document: Document) -> list[ModelFigures]:
     key = f"{document['metric']}_difference"
-    return [model for model in standings(document) if model.get(key) is not None]
+    return [model for model in standings(document) if figure_of(model, key) is not None]
 
 
 def _estimates(models: list[ModelFigures], key: str) -> dict[str, tuple[float, Interval]]:
@@ -111,7 +113,7 @@ def _estimates(models: list[ModelFigures], key: str) -> dict[str, tuple[float, I
 
 
 def _any(models: list[ModelFigures], key: str) -> bool:
-    return any(model.get(key) is not None for model in models)
+    return any(figure_of(model, key) is not None for model in models)
 
 
 def at_cutoff(document: Document, k: int) -> Table:
@@ -141,22 +143,30 @@ def cutoffs(document: Document) -> Iterator[Section]:
         yield Section("By list length", curves)
 
 
+def _held_by(part: Measured, document: Document) -> str:
+    """Name the figure to show for a fold or slice: the one that ranks the models, if parts have it."""
+    choices = [document["metric"], *(key for key in part if metric_table.is_metric(key))]
+    return next(key for key in choices if has_figure(part, key))
+
+
 def folds(document: Document) -> Section | None:
-    metric, models = document["metric"], standings(document)
+    models = standings(document)
     if not models[0].get("folds"):
         return None
+    metric = _held_by(models[0]["folds"][0], document)
     columns = {
         f"fold {fold['fold']}": [error(figure_of(model["folds"][index], metric)) for model in models]
         for index, fold in enumerate(models[0]["folds"])
     }
-    columns["spread"] = [error(model.get("fold_rmse_std")) for model in models]
+    values = ([value for fold in model["folds"] if (value := figure_of(fold, metric)) is not None] for model in models)
+    columns["spread"] = [error(statistics.stdev(own) if len(own) > 1 else None) for own in values]
     name = metric_name(metric)
     legend = f"Spread: the standard deviation of the folds' {name}s. Every other figure pools all folds."
     return Section(f"{name} in each fold", [by_model(document, columns, legend)])
 
 
 def slices(document: Document) -> Iterator[Section]:
-    metric, models = document["metric"], standings(document)
+    models = standings(document)
     unit = "users" if document["command"] == "rank" else "rows"
     found: dict[str, dict[str, dict[str, SliceFigures]]] = {}
     for model in models:
@@ -164,6 +174,7 @@ def slices(document: Document) -> Iterator[Section]:
             label = entry["slice"] or "(empty)"
             found.setdefault(entry["by"], {}).setdefault(label, {})[model["name"]] = entry
     for by, groups in found.items():
+        metric = _held_by(next(entry for group in groups.values() for entry in group.values()), document)
         series = {
             model["name"]: [figure_of(group.get(model["name"], {}), metric) for group in groups.values()]
             for model in models

@@ -74,8 +74,30 @@ class ClassFigures(TypedDict):
     mean_prediction: Figure
 
 
-class LikeFigures(TypedDict):
+class CurvePoint(TypedDict):
     threshold: float
+    fpr: float
+    recall: float
+    precision: float
+
+
+class CalibrationBin(TypedDict):
+    low: float
+    high: float
+    n: int
+    mean_prediction: float
+    liked: float
+
+
+class LikeFigures(TypedDict):
+    """It also holds the like metrics of the table, such as `auc`."""
+
+    threshold: float
+    cut: NotRequired[float]
+    probabilities: NotRequired[bool]
+    best_threshold: NotRequired[Figure]
+    curve: NotRequired[list[CurvePoint]]
+    calibration: NotRequired[list[CalibrationBin]]
     confusion: list[list[int]]
     accuracy: Figure
     precision: Figure
@@ -243,18 +265,30 @@ KEYS_BY_COMMAND = {
 
 
 def model_entry(name: str, *parts: Mapping[str, object]) -> ModelFigures:
-    """Put a model's entry together from groups of figures, in the order given."""
-    entry: dict[str, object] = {"name": name}
+    """Put a model's entry together from groups of figures, in the order given. `like.auc` goes inside `like`."""
+    entry: dict[str, Any] = {"name": name}
     for part in parts:
-        entry.update(part)
+        for key, value in part.items():
+            group, _, inner = key.rpartition(".")
+            (entry[group] if group else entry)[inner] = value
     return cast(ModelFigures, entry)
 
 
-def figure_of(entry: Mapping[str, object], key: str) -> Figure:
-    """Read a figure whose key is worked out. One that an older report lacks is undefined."""
-    return cast(Figure, entry.get(key))
+def is_probable(model: Measured) -> bool:
+    return "like" in model and model["like"].get("probabilities", False)
+
+
+def has_figure(entry: Mapping[str, Any], key: str) -> bool:
+    group, _, inner = key.rpartition(".")
+    return inner in (entry.get(group, {}) if group else entry)
+
+
+def figure_of(entry: Mapping[str, Any], key: str) -> Figure:
+    """Read a figure whose key is worked out, such as `like.auc`. One that an older report lacks is undefined."""
+    group, _, inner = key.rpartition(".")
+    return cast(Figure, (entry.get(group, {}) if group else entry).get(inner))
 
 
 def interval_of(entry: Mapping[str, object], key: str) -> Interval:
     """Read the interval around the figure of this key."""
-    return cast(Interval, entry.get(f"{key}_interval"))
+    return cast(Interval, figure_of(entry, f"{key}_interval"))

@@ -7,12 +7,12 @@ import operator
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fasteval import metric_table
 from fasteval.errors import InputError, UsageError
-from fasteval.report.document import Check, Document, Figure, ModelFigures, figure_of
+from fasteval.report.document import Check, Document, Figure, ModelFigures, figure_of, has_figure
 from fasteval.report.result import Report, checked_document, document_of
 
 Against = str | os.PathLike[str] | Report | dict[str, Any]
@@ -88,7 +88,7 @@ class Gates:
 
     def _compared(self, document: Document, earlier: Document, models: dict[str, ModelFigures]) -> list[Check]:
         metric = document["metric"]
-        before = {model["name"]: model for model in earlier.get("models", []) if metric in model}
+        before = {model["name"]: model for model in earlier.get("models", []) if has_figure(model, metric)}
         if not before:
             raise InputError(
                 f"--against: the saved report has no {metric}. Save one with the same command and options."
@@ -97,6 +97,12 @@ class Gates:
             if document["settings"].get(option) != earlier["settings"].get(option):
                 flag = option.replace("_", "-")
                 raise InputError(f"--against: the two runs differ in --{flag}, so their {metric} cannot be compared.")
+        for name in before.keys() & models.keys():
+            if _meaning(models[name], metric) != _meaning(before[name], metric):
+                raise InputError(
+                    f"--against: the two runs differ in --like or --threshold, or in whether {name} predicts "
+                    f"probabilities, so their {metric} cannot be compared."
+                )
         names = self._comparable(document, before)
         now, then = document["fingerprint"], earlier["fingerprint"]
         if not (shared := now.keys() & then.keys()) or any(now[key] != then[key] for key in shared):
@@ -144,6 +150,16 @@ class Gates:
         return _check(name, condition, new, passed, message)
 
 
+def _meaning(model: ModelFigures, metric: str) -> object:
+    """Give what a figure depends on besides the rows and the predictions."""
+    if (like := model.get("like")) is None:
+        return None
+    if metric in (entry.key for entry in metric_table.CUT_METRICS):
+        return like["threshold"], like.get("cut", like["threshold"])
+    is_of_labels = metric.startswith("like.") or (like.get("probabilities") and like["threshold"] > 1)
+    return like["threshold"] if is_of_labels else None
+
+
 def _required(condition: Condition, model: ModelFigures, has_best: bool) -> Check:
     figures: dict[str, Any] = {"missing": 0, "extra": 0, "duplicate": 0}  # A baseline predicts every row, once.
     for key, value in model.items():
@@ -152,12 +168,15 @@ def _required(condition: Condition, model: ModelFigures, has_best: bool) -> Chec
             figures |= value if key in ("join", "lists") else {}
         elif key != "name":
             figures[key] = value
-        if has_best and f"{key}_interval" in model and not key.endswith("_difference"):
+    for key, value in list(figures.items()):
+        if has_best and f"{key}_interval" in figures and not key.endswith("_difference"):
             # A report leaves out the best model's difference from itself.
             figures.setdefault(f"{key}_difference", None if value is None else 0.0)
     figures = {
         key: value for key, value in figures.items() if not isinstance(value, list | str) and "interval" not in key
     }
+    if condition.figure not in figures and f"like.{condition.figure}" in figures:
+        condition = replace(condition, figure=f"like.{condition.figure}")
     if condition.figure not in figures:
         known = ", ".join(key for key in figures if not key.startswith(("join.", "lists.")) and "difference" not in key)
         raise UsageError(f'--require: there is no figure "{condition.figure}". There are: {known}.')

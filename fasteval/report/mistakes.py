@@ -1,42 +1,24 @@
-"""Where rating predictions go wrong: by level, at the like threshold, and by item."""
+"""Where rating predictions go wrong: by level and by item."""
 
 from collections.abc import Mapping, Sequence
 
-from fasteval.metric_table import ERROR_METRICS
+from fasteval.metric_table import CLASS_METRICS, ERROR_METRICS
 from fasteval.report.answer import standings
 from fasteval.report.blocks import Block, Curves, Matrix, Section, Table
 from fasteval.report.comparison import CONTENDERS, by_model, metric_columns
-from fasteval.report.document import Document, ItemFigures, ModelFigures, TopItem, figure_of
-from fasteval.report.wording import count, figure, levels
-
-_CLASS_SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
+from fasteval.report.document import Document, ItemFigures, ModelFigures, TopItem, is_probable
+from fasteval.report.wording import count, levels
 
 
 def more_figures(document: Document) -> Section:
-    models = standings(document)
-    columns = metric_columns(models, (metric for metric in ERROR_METRICS if metric.is_minor))
-    for key, title in (_CLASS_SCORES | {"kappa": "kappa"}).items():
-        columns[title] = [figure(figure_of(model, key)) for model in models]
+    minor = (metric for metric in ERROR_METRICS if metric.is_minor)
+    columns = metric_columns(standings(document), (*minor, *CLASS_METRICS))
     average = document.get("settings", {}).get("average", "weighted")
     legend = (
         "An error is prediction minus truth. Accuracy and the scores after it take each prediction "
         f"as its nearest level; precision, recall and F1 are {average} averages."
     )
     return Section("More figures", [by_model(document, columns, legend)])
-
-
-def liking(document: Document) -> Section | None:
-    likes = [model["like"] for model in standings(document) if "like" in model]
-    if len(likes) < len(document["models"]):
-        return None
-    cells = {"TN": (0, 0), "FP": (0, 1), "FN": (1, 0), "TP": (1, 1)}
-    columns = {
-        title: [count(like["confusion"][row][column]) for like in likes] for title, (row, column) in cells.items()
-    }
-    columns |= {title: [figure(figure_of(like, key)) for like in likes] for key, title in _CLASS_SCORES.items()}
-    legend = "FP: predicted as liked, but not liked. FN: liked, but not predicted to be."
-    title = f"Liked or not: a rating of at least {likes[0]['threshold']:g}"
-    return Section(title, [by_model(document, columns, legend)])
 
 
 def confusion(document: Document) -> Section | None:
@@ -60,6 +42,7 @@ def _mean_predictions(models: list[ModelFigures]) -> Curves:
     means = {
         model["name"]: {level["label"]: level["mean_prediction"] for level in model["classes"] if level["support"]}
         for model in models[: 2 * CONTENDERS]
+        if is_probable(model) == is_probable(models[0])  # Labels and ratings do not share an axis.
     }
     ratings = sorted({rating for mean in means.values() for rating in mean})
     title = "Mean prediction for each true rating"

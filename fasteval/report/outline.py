@@ -3,6 +3,7 @@
 from fasteval.report import accounting, comparison, dataset, mistakes
 from fasteval.report.blocks import Section
 from fasteval.report.document import Document
+from fasteval.report.liking import liking
 
 
 def findings(document: Document) -> list[Section]:
@@ -18,7 +19,7 @@ def findings(document: Document) -> list[Section]:
             comparison.folds(document),
             mistakes.confusion(document),
             mistakes.more_figures(document),
-            mistakes.liking(document),
+            liking(document),
             *comparison.slices(document),
             mistakes.worst_items(document),
         ]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fasteval.errors import import_extra
-from fasteval.report.blocks import Curves, Dots, Estimates, Histogram, Matrix, Picture
+from fasteval.report.blocks import Curves, Dots, Estimates, Histogram, Lines, Matrix, Picture
 from fasteval.report.document import Document
 from fasteval.report.outline import findings
 from fasteval.report.sheet import BLUE, FAINT, GREY, INK, Sheet
@@ -42,6 +42,8 @@ def draw(picture: Picture) -> Figure:
             sheet = _heat_map(picture)
         case Curves():
             sheet = _curves(picture)
+        case Lines():
+            sheet = _lines(picture)
         case Dots():
             sheet = _dots(picture)
         case Histogram():
@@ -150,6 +152,29 @@ def _curves(picture: Curves) -> Sheet:
         legend.append(("a perfect model", axes.plot(ends, ends, color=GREY, linewidth=1, linestyle=":")[0]))
     sheet.ticks(axes.xaxis, positions, picture.labels)
     axes.grid(True, axis="y", color=FAINT)
+    sheet.legend(legend)
+    return sheet
+
+
+def _lines(picture: Lines) -> Sheet:
+    sheet = Sheet(picture.title, picture.across, picture.measure, height=4.0)
+    axes, legend = sheet.axes, []
+    for index, (name, points) in enumerate(picture.series.items()):
+        (line,) = axes.plot(
+            *zip(*points, strict=True),
+            color=_COLOURS[index],
+            linewidth=1.2 if index else 2,
+            marker=_MARKERS[index],
+            markersize=4,
+            markevery=1 + len(points) // 12,
+            zorder=20 - index,
+            clip_on=False,
+        )
+        legend.append((name, line))
+    if picture.diagonal:
+        legend.append((picture.diagonal, axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")[0]))
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    axes.grid(True, color=FAINT)
     sheet.legend(legend)
     return sheet
 

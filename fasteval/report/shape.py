@@ -7,7 +7,7 @@ from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 from fasteval.metric_table import is_metric
-from fasteval.report.document import KEYS_BY_COMMAND, Document, Figure, Interval, Measured
+from fasteval.report.document import KEYS_BY_COMMAND, Document, Figure, Interval, LikeFigures, Measured, has_figure
 
 _declared_types = cache(get_type_hints)
 
@@ -31,7 +31,7 @@ def _document_faults(document: dict[str, Any]) -> Iterator[str]:
         if not is_metric(metric):
             yield "report.metric names no known figure"
         for index, model in enumerate(document.get("models", [])):
-            if metric not in model:
+            if not has_figure(model, metric):
                 yield f"report.models[{index}].{metric} is missing"
 
 
@@ -57,7 +57,8 @@ def _type_of(record: Any, key: str) -> Any:
     if key in declared:
         return declared[key]
     is_measured = declared.keys() >= _declared_types(Measured).keys()
-    if is_measured and is_metric(str(key).removesuffix("_interval").removesuffix("_difference")):
+    figure = ("like." if record is LikeFigures else "") + str(key).removesuffix("_interval").removesuffix("_difference")
+    if (is_measured or record is LikeFigures) and is_metric(figure):
         return Interval if key.endswith("_interval") else Figure
     return Any
 

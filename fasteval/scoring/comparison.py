@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
 from fasteval.engine.rows import Rows, row_count
+from fasteval.errors import UsageError
 from fasteval.kernels.hashing import digest
-from fasteval.metric_table import metric
+from fasteval.metric_table import RATING_METRICS, metric
 from fasteval.metrics.intervals import Estimate
+
+
+def rating_metric(name: str) -> str:
+    """Give the key of the figure that `--metric` names."""
+    keys = [entry.key for entry in RATING_METRICS if entry.bounds != (-math.inf, math.inf)]  # A bias is best at 0.
+    for key in (name.lower(), f"like.{name.lower()}"):
+        if key in keys:
+            return key
+    advice = " Figures at k belong to rank." if "@" in name else ""
+    raise UsageError(f'--metric is one of {", ".join(keys)}, not "{name}".{advice}')
 
 
 def best_of(key: str, figures: Mapping[str, float | None]) -> str | None:
@@ -25,6 +37,16 @@ def compared(key: str, name: str, estimates: Mapping[str, Estimate], best: str |
     if best is not None and best != name:
         difference = estimates[name] - estimates[best]
         figures |= {f"{key}_difference": difference.value, f"{key}_difference_interval": difference.interval()}
+    return figures
+
+
+def unpaired(key: str, name: str, values: Mapping[str, float | None], best: str | None) -> dict[str, object]:
+    """Give the bare difference, where there is no sampling unit or the figure has no interval."""
+    figures: dict[str, object] = {f"{key}_interval": None}
+    if best is not None and best != name:
+        own, theirs = values[name], values[best]
+        difference = None if own is None or theirs is None else own - theirs
+        figures |= {f"{key}_difference": difference, f"{key}_difference_interval": None}
     return figures
 
 

@@ -36,6 +36,10 @@ def needs_of(models: Mapping[str, Any]) -> Needs:
     )
 
 
+def outside_unit(values: Array) -> int:
+    return int(np.count_nonzero((values < 0) | (values > 1)))
+
+
 def own_names(models: Mapping[str, Any]) -> list[str]:
     return [name for name, model in models.items() if not isinstance(model, Baseline)]
 
@@ -59,6 +63,11 @@ class FittedModels:
                     one.learn(Training(dataset, fold, scale))
             else:
                 self._fitted[name] = own_predictions(name, model, dataset)
+
+    def within_unit(self) -> list[str]:
+        """Name the user's own models whose predictions all lie from 0 to 1."""
+        own = {name: values for name, values in self._fitted.items() if not isinstance(values, list)}
+        return [name for name, values in own.items() if not outside_unit(values)]
 
     def predictions(self, shard: Shard, test: TestRows) -> Iterator[Predicted]:
         """Predict each model's ratings for the test rows of every fold."""

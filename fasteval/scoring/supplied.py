@@ -13,13 +13,13 @@ import polars as pl
 
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import ROW, Array, Ids, Rows, row_count, take, taken, where
-from fasteval.engine.steps import Shard
+from fasteval.engine.steps import Shard, Shards
 from fasteval.engine.summary import Highest
 from fasteval.errors import InputError, UsageError
 from fasteval.io.read import Input
 from fasteval.report.document import JoinCounts
 from fasteval.scoring.matching import Match
-from fasteval.scoring.models import Predicted
+from fasteval.scoring.models import Predicted, outside_unit
 from fasteval.scoring.stacked import shared_truth, unstacked
 from fasteval.scoring.top import tie_breaks
 from fasteval.splits.labelling import HELD
@@ -117,6 +117,19 @@ class Supply:
         elif held := dict(attached):
             kept = reduce(np.logical_and, (~np.isnan(values) for values in held.values()))
             yield from (Predicted(name, values, kept=kept) for name, values in held.items())
+
+    def within_unit(self, shards: Shards) -> list[str]:
+        """Name the models whose predictions all lie from 0 to 1."""
+        return [name for name, count in shards.reduce(self._outside_unit).items() if not count]
+
+    def _outside_unit(self, shard: Shard) -> dict[str, int]:
+        counts = {}
+        for name, (table, stacked_as, column, in_order) in self.models.items():
+            if in_order is None:
+                counts[name] = outside_unit(unstacked(shard[table], self._stacked(table))[stacked_as][column])
+            else:
+                counts[name] = outside_unit(taken(in_order, shard[HELD][ROW]))
+        return counts
 
     def extra_pairs(self, name: str, shard: Shard) -> pl.DataFrame:
         table, stacked_as, *_ = self.models[name]
