@@ -12,7 +12,7 @@ from fasteval.errors import InputError
 from fasteval.io import ids
 from fasteval.io.columns import Columns, Kept
 from fasteval.io.request import ReadOptions, Request, listed
-from fasteval.io.table import MISSING_WORDS, NUMBER, Batch, Table, shown
+from fasteval.io.table import MISSING_WORDS, NUMBER, Batch, Table, number_in, shown
 from fasteval.kernels.checks import all_within
 
 MAX_MAGNITUDE = 1e100  # Squares, and the squares of their sums, must stay finite.
@@ -123,7 +123,7 @@ def _ratings(batch: Batch, column: pl.Series, table: Table, options: ReadOptions
     ratings = _numbers(batch, column, "rating", table, [code.lower() for code in codes], remedy)
     if column.dtype == pl.Float32:  # 0.7 in a float32 is a little less, and would fall short of --like 0.7.
         ratings = (short := ratings.round(3)).zip_with((short.cast(pl.Float32) == column).fill_null(False), ratings)
-    if numbers := [float(code.replace(",", ".")) for code in codes if NUMBER.fullmatch(code)]:
+    if numbers := [number_in(code) for code in codes if NUMBER.fullmatch(code)]:
         ratings = ratings.set(ratings.is_in(numbers).fill_null(False), None)
     return ratings if _is_tame(batch, ratings, column, "rating") else ratings.fill_nan(None)
 

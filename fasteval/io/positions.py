@@ -6,7 +6,7 @@ import math
 from itertools import pairwise
 
 from fasteval.io import names
-from fasteval.io.table import NUMBER, Table
+from fasteval.io.table import NUMBER, Table, number_in
 
 DENSE = (
     "It looks like a dense user-by-item matrix, which fasteval does not read: "
@@ -76,7 +76,7 @@ def largest(table: Table, column: str) -> float:
 
 
 def _number(cell: str) -> float:
-    return float(cell.replace(",", ".")) if NUMBER.fullmatch(cell) else math.nan
+    return number_in(cell) if NUMBER.fullmatch(cell) else math.nan
 
 
 def _pairs(table: Table, first: str, second: str) -> list[tuple[str, str]]:

@@ -18,7 +18,7 @@ DECODED_PER_BYTE = 2  # A batch of decoded columns may be this much larger than 
 _VIEW_BYTES = 16
 MISSING_WORDS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "\\n")
 # The quantifiers are possessive, since backtracking through a long run of digits takes quadratic time.
-NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-+]?\d++)?", re.ASCII)
+NUMBER = re.compile(r"[-−+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-−+]?\d++)?", re.ASCII)
 
 # The columns to read, each with a type to try first. A reader may give a wider type or text instead.
 Wanted = Mapping[str, type[pl.DataType]]
@@ -135,6 +135,11 @@ def runs(items: Iterable[Item], size_of: Callable[[Item], int], limit: int) -> I
 def filled_cells(cells: Iterable[str]) -> list[str]:
     """Strip the cells, and leave out those that are empty or say that a value is missing."""
     return [cell.strip() for cell in cells if cell.strip().lower() not in MISSING_WORDS]
+
+
+def number_in(cell: str) -> float:
+    """Give the value of a cell that `NUMBER` matches."""
+    return float(cell.replace(",", ".").replace("−", "-"))
 
 
 def mostly_numbers(cells: Iterable[str]) -> bool:
