@@ -41,11 +41,12 @@ def test_score_matches_ids_of_other_types_and_takes_a_local_frame_too(spark):
     same(found, fe.score(RATINGS, [floats, local], missing="drop"))
 
 
-def test_score_on_a_column_of_row_ids(spark):
+def test_like_or_not_on_a_column_of_row_ids(spark):
     truth = RATINGS.assign(Id=range(len(RATINGS)))
     offered = truth[["Id"]].assign(prediction=truth.item % 5)[::-1]
-    found = fe.score(spark.createDataFrame(truth), spark.createDataFrame(offered), on="Id")
-    same(found, fe.score(truth, offered, on="Id"))
+    options = {"on": "Id", "like": 4, "metric": "auc"}
+    found = fe.score(spark.createDataFrame(truth), spark.createDataFrame(offered), **options)
+    same(found, fe.score(truth, offered, **options))
 
 
 def test_rank(spark):

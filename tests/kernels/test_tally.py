@@ -22,7 +22,9 @@ def run(truth, prediction, weights):
     seen = None if weights is None else np.zeros(25, bool)
     scratch = np.empty(STRIP, np.uint32)
     with np.errstate(all="ignore"):
-        outside = tally.tally_rows(truth, prediction, weights, sums, 4.0, liked, ONE_TO_FIVE, cells, seen, scratch)
+        outside = tally.tally_rows(
+            truth, prediction, weights, sums, (4.0, 4.0), liked, ONE_TO_FIVE, cells, seen, scratch
+        )
     return sums, liked, cells, seen, outside
 
 

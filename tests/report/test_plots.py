@@ -10,7 +10,15 @@ from fasteval.report.blocks import Matrix
 
 def test_pictures_hold_the_documents_figures(by_eye):
     figures = plots.figures(by_eye)
-    assert list(figures) == ["models", "differences", "confusion", "mean-prediction", "confusion:far"]
+    assert list(figures) == [
+        "models",
+        "differences",
+        "confusion",
+        "mean-prediction",
+        "confusion:far",
+        "roc",
+        "precision-recall",
+    ]
     models = figures["models"].axes[0]
     assert [label.get_text() for label in models.get_yticklabels()] == ["near", "far"]
     assert list(models.lines[0].get_xdata()) == by_eye["models"][1]["rmse_interval"]

@@ -51,7 +51,7 @@ def test_a_small_report_reads_in_order(by_eye):
     ]
     assert sorted(landmarks, key=text.index) == landmarks
     assert "far 2.0000 2.0000 to 2.0000 2.0000 2.0000 -0.6000" in " ".join(text.split())
-    assert ["near", "2", "0", "0", "2", "1.0000", "1.0000", "1.0000", "1.0000"] in words(text)
+    assert ["near", "4", "2", "0", "0", "2", "1.0000", "1.0000", "1.0000", "1.0000"] in words(text)
     assert ["far", "4", "0", "0", "0"] in words(text)
 
 
