@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from itertools import pairwise
 
 from fasteval.io import names
@@ -15,6 +16,16 @@ DENSE = (
 LIST_LINES = "If each line is a user and then that user's items, give rank --layout lists."
 _HIGHEST_RATING = 100
 _ENOUGH_ROWS = 5
+_TIME = re.compile(
+    r"""[1-9]\d{8,18}([.,]\d+)?                          # a Unix time since 1973, in any unit
+    | [1-9]\.\d+e\+?(0?[89]|1[0-8])                      # the same with an exponent
+    | (19|20)\d\d(0[1-9]|1[0-2])[0-3]\d                  # 20240131
+    | \d{1,4}[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d{1,4}\b.*   # 2024-01-31, 31 January 2024
+    | \d{4}-\d\d-\d\dT.*
+    | ([a-z]{3,9}|\d\d?)[ ]\d\d?,?[ ]\d{4}\b.*           # January 31, 2024
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def is_dense(table: Table) -> bool:
@@ -61,6 +72,12 @@ def may_start_with_index(table: Table, columns: list[str]) -> bool:
 def has_ratings_last(table: Table, taken: str, last: str) -> bool:
     """Tell whether the last column looks far more like ratings than the one that would be taken."""
     return largest(table, taken) > _HIGHEST_RATING and largest(table, last) <= 10
+
+
+def holds_times(table: Table, column: str) -> bool:
+    """Tell whether most first cells are dates or Unix times, which no rating looks like."""
+    cells = table.cells(column)
+    return 2 * sum(bool(_TIME.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def has_items_for_ratings(table: Table, taken: str) -> bool:

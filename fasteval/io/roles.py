@@ -15,6 +15,7 @@ from fasteval.io.positions import (
     LIST_LINES,
     has_items_for_ratings,
     has_ratings_last,
+    holds_times,
     is_dense,
     is_dense_despite,
     may_start_with_index,
@@ -23,6 +24,7 @@ from fasteval.io.request import Column, ReadOptions, Request, listed
 from fasteval.io.table import Table, shown
 
 _POSITIONS = ("user", "item", "rating", "timestamp")
+_LOG = "A log without ratings has no errors to score: divide it with split, and judge top-N lists with rank."
 
 
 class Roles:
@@ -33,6 +35,7 @@ class Roles:
         self.notes: list[str] = []
         self._roles: dict[str, str] = {}
         self._predicted: list[str] = []
+        self._times_for_ratings: str | None = None
         roles = (*request.required, *request.optional)
         if request.lone_role and len(table.columns) == 1 and self._holds_values(lone := table.columns[0]):
             is_prediction = request.lone_role == "prediction"
@@ -58,6 +61,8 @@ class Roles:
         has_ids = {"user", "item"} <= set(self._roles) and not table.roles
         if has_ids and is_dense_despite(table, self._roles["user"], self._roles["item"]):
             self._raise(f"has no columns of ids. {DENSE}")
+        if "rating" in request.optional and "rating" not in self._roles:
+            self._accept_log()
         self._add_witness()
         kept = {name: name for name in table.columns} if request.keep_all else {}
         for name in request.keep:
@@ -147,6 +152,9 @@ class Roles:
         free = [column for column in table.columns[first:] if column not in self._taken]
         open_roles = [other for other in order if other not in self._given]
         found = dict(zip(open_roles, free, strict=False))
+        is_last = "rating" in found and "timestamp" in open_roles and "timestamp" not in found
+        if is_last and holds_times(table, found["rating"]):
+            found["timestamp"] = self._times_for_ratings = found.pop("rating")
         if role == "rating" and role in found and request.lists != "none" and has_items_for_ratings(table, found[role]):
             self._raise(
                 f"has no header, and {found[role]} looks more like items than ratings. {self._lists_advice()}"
@@ -164,6 +172,23 @@ class Roles:
                 "If it holds the users, give --user 1. " + self._lists_advice()
             )
         return found.get(role)
+
+    def _accept_log(self) -> None:
+        """Go on without ratings, but point to any column that may hold them after all."""
+        table, request = self._table, self._request
+        if request.role != "ratings" or request.keep_unrated:
+            return
+        if listed(self._options.get("unrated")):
+            self._raise(f"has no rating column for --unrated. {self._listing()} Name it with --rating.")
+        read_as = f"{table.name} was read as a log without ratings."
+        if self._times_for_ratings:
+            self.notes.append(f"{read_as} {self._times_advice(self._times_for_ratings)}")
+        elif unused := self._others():
+            self.notes.append(f"{read_as} It also has numbers in {_joined(unused)}. Name any ratings with --rating.")
+
+    def _times_advice(self, column: str) -> str:
+        position = self._table.columns.index(column) + 1
+        return f"Column {position} looks like times. If it holds ratings, give --rating {position}."
 
     def _lists_advice(self) -> str:
         return "" if self._request.lists == "none" or self._table.has_header else f"{LIST_LINES} "
@@ -290,6 +315,10 @@ class Roles:
         advice = 'Name one "title".' if role == "title" else f"Name it with --{role}."
         if self._request.lone_role == "prediction" and role in ("user", "item"):
             advice = f"Name it with --{role}, or match on a column that the truth has too with --on."
+        if role == "rating" and self._times_for_ratings:
+            advice = self._times_advice(self._times_for_ratings)
+        if role == "rating" and self._request.role in ("ratings", "test") and {"user", "item"} <= set(self._roles):
+            advice += f" {_LOG}"
         if len(table.columns) == 1:
             advice = "If the separator was not recognised, give --separator."
         return InputError(f"{table.name} has no {role} column. {self._listing()} {DENSE if dense else advice}")

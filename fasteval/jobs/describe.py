@@ -36,47 +36,50 @@ _NEEDS = Needs.naming("item") | Needs(item_sums=True, shard_bytes=40)
 def describe(settings: Describe) -> Report:
     """Count a dump's rows, users and items, and say whether users' own means are worth learning.
 
+    For a log without ratings, the figures that need them are `None`.
+
     >>> fe.describe("ratings.csv").rows
     5000
     """
     with Run(settings) as run:
-        request = Request("ratings", ("user", "item", "rating"), ("timestamp",), times="if possible")
+        request = Request("ratings", ("user", "item"), ("rating", "timestamp"), times="if possible")
         given = run.open("ratings", settings.ratings, request)
         dataset = Dataset(run.engine, Given(TEST), _NEEDS, run.loader.labelled(given, Given(TEST), _NEEDS))
         require_same_ids(dataset, run.titles.items)
-        scale, spread = dataset.scale(settings.scale), dataset.survey.spread()
-        std_width = (spread.high - spread.low) / _STD_BINS or 1.0
-        found = dataset.shards.reduce(partial(_describe_shard, spread, std_width))
+        scale, rows = dataset.scale_if_rated(settings.scale), dataset.test_count
+        spread = dataset.survey.spread() if dataset.has_ratings else None
+        found = dataset.shards.reduce(partial(_describe_shard, spread))
 
         counts, sums = dataset.items.sums[:, TEST].T
-        by_item = pl.DataFrame({"n": counts.astype(np.int64), "mean": sums / counts})
+        by_item = pl.DataFrame({"n": counts.astype(np.int64), "mean": sums / counts if spread else None})
         sizes, times = found.user_sizes, dataset.test.seen.times
         users, singles = int(sizes.sums.sum()), int(sizes.sums[sizes.dictionary.ids.keys == 1].sum())
         span: TimeSpan | None = None
         if times is not None and dataset.test.seen.has_times:
             span = {"first": iso(times.low), "last": iso(times.high)}
         findings: Findings = {
-            "rows": spread.n,
+            "rows": rows,
             "unrated": given.counts.unrated,
             "skipped": given.counts.skipped,
-            "scale": scale_record(scale),
             "users": users,
             "items": by_item.height,
-            "density": (spread.n - found.repeats) / (users * by_item.height),
+            "density": (rows - found.repeats) / (users * by_item.height),
             "repeated_pairs": found.repeats,
             "time": span,
-            "mean": spread.mean,
-            "std": spread.std,
-            "histogram": _histogram(dataset, scale),
+            "mean": spread.mean if spread else None,
+            "std": spread.std if spread else None,
+            "histogram": [] if scale is None else _histogram(dataset, scale),
             "ratings_per_user": _distribution(sizes),
             "ratings_per_item": _distribution(_sizes(by_item["n"].to_numpy())),
-            "mean_user_std": found.stds / (users - singles) if users > singles else None,
-            "user_std_histogram": _std_histogram(found.std_counts, std_width),
+            "mean_user_std": found.stds / (users - singles) if spread and users > singles else None,
+            "user_std_histogram": _std_histogram(found.std_counts, _std_width(spread)) if spread else [],
             "single_rating_users": singles,
             "single_rating_share": singles / users,
             "leave_one_out": _leave_one_out(spread, found.left_out_squares),
             "top_items": run.titles.leaders(dataset, dataset.items.dictionary.ids, by_item, by_item["n"]),
         }
+        if scale is not None:
+            findings["scale"] = scale_record(scale)
         return run.finish(findings)
 
 
@@ -88,9 +91,16 @@ class _Described(NamedTuple):
     left_out_squares: float
 
 
-def _describe_shard(spread: Spread, std_width: float, shard: Shard) -> _Described:
+def _std_width(spread: Spread) -> float:
+    return (spread.high - spread.low) / _STD_BINS or 1.0
+
+
+def _describe_shard(spread: Spread | None, shard: Shard) -> _Described:
     rows = Indexed(shard[HELD])
     assert rows.user_codes is not None
+    if spread is None:
+        sizes = np.diff(rows.by_user().starts).astype(np.int64)
+        return _Described(_sizes(sizes[sizes > 0]), rows.pairs().repeats, 0.0, np.zeros(_STD_BINS, np.int64), 0.0)
     by_user = rows.by_user().sort_rows({"user": rows.user_codes, "rating": rows.rows["rating"]})
     users = stats_by(pl.LazyFrame(dict(by_user)).set_sorted("user"), "user").collect()
 
@@ -98,7 +108,7 @@ def _describe_shard(spread: Spread, std_width: float, shard: Shard) -> _Describe
     n, stds = pl.col("n").cast(pl.Float64), users["std"].drop_nulls().to_numpy()
     lone = ((pl.col("mean") - spread.mean) * (spread.n / max(spread.n - 1, 1))) ** 2
     squares = users.select(pl.when(n > 1).then((pl.col("std") * n) ** 2 / (n - 1)).otherwise(lone).sum()).item()
-    std_counts = np.bincount((stds / std_width + NOISE).astype(np.int64), minlength=_STD_BINS)
+    std_counts = np.bincount((stds / _std_width(spread) + NOISE).astype(np.int64), minlength=_STD_BINS)
     return _Described(_sizes(users["n"].to_numpy()), rows.pairs().repeats, float(stds.sum()), std_counts, squares)
 
 
@@ -145,8 +155,8 @@ def _distribution(sizes: Totals) -> Distribution:
     }
 
 
-def _leave_one_out(spread: Spread, user_squares: float) -> LeaveOneOut:
-    if spread.n < 2:
+def _leave_one_out(spread: Spread | None, user_squares: float) -> LeaveOneOut:
+    if spread is None or spread.n < 2:
         return {"global-mean": None, "user-mean": None, "better": None}
     everyone = math.sqrt(spread.squares / spread.n) * spread.n / (spread.n - 1)
     own = math.sqrt(user_squares / spread.n)

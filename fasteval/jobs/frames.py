@@ -108,10 +108,14 @@ def _stats(ratings: Source, key: str, options: ReadOptions) -> pl.LazyFrame:
 
 def _sides(ratings: Source, settings: Splitting, options: ReadOptions) -> list[Sides]:
     split, roles = split_of(settings, options.get("date_format")), ("user", "item", "timestamp")
-    required = (*(role for role in roles if role in split.needs.roles), "rating")
+    required = tuple(role for role in roles if role in split.needs.roles)
     optional = tuple(role for role in roles if role not in required)
-    request = Request("ratings", required, optional, keep_all=True)
+    request = Request("ratings", required, (*optional, "rating"), keep_all=True)
     given = Input(ratings, request if "timestamp" in required else replace(request, times="as written"), options)
+    if "rating" not in given.columns.roles:  # Only its ids show that a table without ratings is a log.
+        required = tuple(role for role in roles if role != "timestamp" or role in required)
+        optional = tuple(role for role in optional if role not in required)
+        given.ask(replace(given.request, required=required, optional=(*optional, "rating")))
     checked, needs = read_checked(given), split.needs | Needs(row_numbers=True)
     rows = given.columns.public(checked, keep_all=True).lazy()
     given.without(*optional)

@@ -47,7 +47,7 @@ def split(settings: SplitFiles) -> Report:
         loaded = run.loader.labelled(given, rule, needs)
         dataset, ordered = Dataset(run.engine, rule, needs, loaded, loaded), Ordered(run.engine, loaded)
         dataset.require_both_sides()
-        scale = dataset.scale(settings.scale)
+        scale = dataset.scale_if_rated(settings.scale)
         held = dataset.shards.run(summing(partial(_keep_labels, rule, ordered))).tables[BY_FRAME]
 
         outputs: list[OutputRecord] = []
@@ -57,7 +57,9 @@ def split(settings: SplitFiles) -> Report:
                 rows = ordered.plan(held, partial(_side, given, labels))
                 write_table(rows, drafts[path], settings.format, group_rows=ordered.group_rows())
             outputs.append({"path": str(path), "rows": dataset.count(labels)})
-        found: Findings = {"rows": rows_record(dataset), "scale": scale_record(scale), "split": rule.record()}
+        found: Findings = {"rows": rows_record(dataset), "split": rule.record()}
+        if scale is not None:
+            found["scale"] = scale_record(scale)
         if settings.audit:
             found["leakage"] = count_leakage(dataset)
         report = run.finish(found, {"outputs": outputs})
@@ -83,11 +85,11 @@ def _files(settings: SplitFiles, rule: Split) -> dict[Path, list[int]]:
 
 
 def _request(settings: SplitFiles, needs: Needs) -> Request:
-    roles, is_timed = ("user", "item", "rating"), "timestamp" in needs.roles
+    roles, is_timed = ("user", "item"), "timestamp" in needs.roles
     return Request(
         "ratings",
         (*roles, "timestamp") if is_timed else roles,
-        ("timestamp",) if settings.audit and not is_timed else (),
+        ("rating", "timestamp") if settings.audit and not is_timed else ("rating",),
         keep_all=True,
         exact_text=settings.format == "csv",
         times="required" if is_timed else "if possible",
@@ -106,7 +108,7 @@ def _side(given: Input, wanted: list[int], frame: pl.DataFrame, held: Rows) -> p
     names = given.columns.kept_in(frame.columns)
     # An input without a header gets its roles' names, so that the files read back unaided.
     roles = {} if given.has_header else {source: role for role, source in given.columns.roles.items()}
-    if not given.has_header and len(names) == 4 and "timestamp" not in roles.values():
-        roles.setdefault("column 4", "timestamp")
+    if not given.has_header and len(names) == len(roles) + 1 and "timestamp" not in roles.values():
+        roles.setdefault(f"column {len(names)}", "timestamp")
     written = pl.DataFrame({roles.get(source, source): frame[column] for column, source in names.items()})
     return written.filter(np.isin(np.arange(256), wanted)[labels])

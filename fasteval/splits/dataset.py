@@ -126,6 +126,16 @@ class Dataset:
     def scale(self, given: ScaleLike | None) -> RatingScale:
         return self.survey.scale(given)
 
+    @property
+    def has_ratings(self) -> bool:
+        return self._whole is not None
+
+    def scale_if_rated(self, given: ScaleLike | None) -> RatingScale | None:
+        """Give the scale, or None for a log without ratings."""
+        if given is not None and not self.has_ratings:
+            raise InputError(f"{self.test.given.name} has no rating column for --scale. Name it with --rating.")
+        return self.scale(given) if self.has_ratings else None
+
     def spread(self, fold: Fold) -> Spread:
         """Describe the fold's training ratings."""
         assert self._sums.survey is not None
