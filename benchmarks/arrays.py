@@ -37,7 +37,8 @@ CLASS_METRICS = {
     "cohen_kappa_score": {"weights": "quadratic"},
     "matthews_corrcoef": {},
 }
-OPTIONS = ERROR_METRICS | CLASS_METRICS
+LIKE_METRICS = {"roc_auc_score": {}, "average_precision_score": {}, "log_loss": {}, "brier_score_loss": {}}
+OPTIONS = ERROR_METRICS | CLASS_METRICS | LIKE_METRICS
 _TRUTH, _PREDICTION = pl.col("truth"), pl.col("prediction")
 _BLOCK = 8192  # Blocks keep NumPy's temporary arrays in the processor's cache.
 
@@ -48,6 +49,12 @@ def _arrays(dump, labels=False):
     truth = random.integers(1, CLASSES + 1, dump.rows) / 2
     prediction = truth + random.normal(0, 0.8, dump.rows)
     return (scale.classes(truth), scale.classes(prediction)) if labels else (truth, prediction)
+
+
+def _likes(dump):
+    """Whether each row is liked, as 0 or 1, and a probability of that, with hardly any ties."""
+    truth, prediction = _arrays(dump)
+    return (truth >= 3.5).astype(np.int64), 1 / (1 + np.exp(3.25 - prediction))
 
 
 def _calls(functions, truth, prediction):
@@ -76,7 +83,14 @@ def _matrix(cells):
 
 
 def beside_scikit_learn(dump, name):
-    return _calls(_drop_ins(name), *_arrays(dump, labels=name in CLASS_METRICS))
+    columns = _likes(dump) if name in LIKE_METRICS else _arrays(dump, labels=name in CLASS_METRICS)
+    return _calls(_drop_ins(name), *columns)
+
+
+def auc(dump):
+    import rapidstats.metrics
+
+    return _calls(_drop_ins("roc_auc_score") | {"rapidstats": rapidstats.metrics.roc_auc}, *_likes(dump))
 
 
 def _read_once(truth, prediction):

@@ -7,6 +7,7 @@ from fasteval.metrics.agreement import (
     confusion_matrix,
     matthews_corrcoef,
 )
+from fasteval.metrics.areas import average_precision_score, roc_auc_score
 from fasteval.metrics.fscores import (
     classification_report,
     f1_score,
@@ -15,6 +16,7 @@ from fasteval.metrics.fscores import (
     precision_score,
     recall_score,
 )
+from fasteval.metrics.probabilities import brier_score_loss, log_loss
 from fasteval.metrics.regression import (
     explained_variance_score,
     max_error,
@@ -30,13 +32,16 @@ __all__ = [
     "Tally",
     "UndefinedMetricWarning",
     "accuracy_score",
+    "average_precision_score",
     "balanced_accuracy_score",
+    "brier_score_loss",
     "classification_report",
     "cohen_kappa_score",
     "confusion_matrix",
     "explained_variance_score",
     "f1_score",
     "fbeta_score",
+    "log_loss",
     "matthews_corrcoef",
     "max_error",
     "mean_absolute_error",
@@ -45,5 +50,6 @@ __all__ = [
     "precision_score",
     "r2_score",
     "recall_score",
+    "roc_auc_score",
     "root_mean_squared_error",
 ]

@@ -93,6 +93,11 @@ def chosen_labels(labels: Any) -> list[Any] | None:
     return chosen
 
 
+def require_some_weight(weights: Columns) -> None:
+    if weights and not any(chunk.any() for chunk in weights["sample_weight"]):
+        raise InputError("Every sample_weight is zero, so there is nothing to score.")
+
+
 def count_pairs(
     truth: Any, prediction: Any, sample_weight: Any, names: tuple[str, str] = ("y_true", "y_pred")
 ) -> Pairs:
@@ -100,8 +105,7 @@ def count_pairs(
     weights: Columns = {}
     add_weights(weights, sample_weight)
     rows = count_rows(sides | weights)
-    if weights and not any(chunk.any() for chunk in weights["sample_weight"]):
-        raise InputError("Every sample_weight is zero, so there is nothing to score.")
+    require_some_weight(weights)
     dtype = np.float64 if weights and weights["sample_weight"][0].dtype.kind == "f" else np.int64
     # Counting into a square pays while the square is small, or smaller than the input.
     most_classes = min(1024, max(64, math.isqrt(rows)))
@@ -113,7 +117,7 @@ def count_pairs(
             if low <= labels[0] and labels[-1] <= high:
                 break
     else:
-        labels, codes = _encode(sides)
+        labels, codes = encode(sides)
         if len(labels) <= most_classes:
             _, *cells = _count(codes | weights, 0, len(labels) - 1, 1)
         else:
@@ -166,7 +170,7 @@ def _count(columns: Columns, low: float, high: float, step: float) -> list[Any]:
     return [labels, places.searchsorted(truth), places.searchsorted(prediction), counts.matrix[counts.seen]]
 
 
-def _encode(sides: Columns) -> tuple[list[Any], Columns]:
+def encode(sides: Columns) -> tuple[list[Any], Columns]:
     """The labels, ascending, and each row's position in them. Python values keep long integers exact."""
     arrival: dict[Any, int] = defaultdict(count().__next__)
     codes: Columns = {}
@@ -181,13 +185,13 @@ def _encode(sides: Columns) -> tuple[list[Any], Columns]:
             ]
         except TypeError:
             raise several(name, "a collection in each row") from None
-    _check_labels(sides, list(arrival))
+    check_labels(sides, list(arrival))
     labels = sorted(arrival)
     ranks = np.array(positions(list(arrival), labels), np.int32)
     return labels, {name: [ranks[part] for part in parts] for name, parts in codes.items()}
 
 
-def _check_labels(sides: Columns, labels: list[Any]) -> None:
+def check_labels(sides: Columns, labels: list[Any]) -> None:
     if any(isinstance(label, tuple | frozenset) for label in labels):
         raise several(" or ".join(sides), "a collection in each row")
     for faulty, fault, remedy in (

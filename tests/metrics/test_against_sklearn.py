@@ -17,7 +17,8 @@ from fasteval import metrics
 
 FUNCTIONS = [name for name in metrics.__all__ if name.islower()]
 REGRESSION = [name for name in FUNCTIONS if getattr(metrics, name).__module__.endswith("regression")]
-CLASSIFICATION = [name for name in FUNCTIONS if name not in REGRESSION]
+TWO_CLASSES = ["average_precision_score", "brier_score_loss", "log_loss", "roc_auc_score"]
+CLASSIFICATION = [name for name in FUNCTIONS if name not in REGRESSION + TWO_CLASSES]
 ALPHABETS = [
     [0, 1],
     [-1, 1, 2],
