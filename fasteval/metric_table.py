@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 
@@ -11,8 +12,9 @@ from typing import Any
 class Metric:
     """One figure.
 
-    `of` works it out: an error metric from a `Tally`, a like metric from a `LikeResult`, and a list metric, for each
-    user, from the `Hits` at a cut-off. Without it, the figure comes with its confusion matrix or its pairs.
+    `of` works it out: an error metric from a `Tally`, a like metric from a `LikeResult`, and a list metric from
+    the `Hits`, the `Shown` items or the `Exposure` at a cut-off.
+    Without it, the figure comes with its confusion matrix or its pairs.
     A figure that is the ratio of two sums `by_user` has intervals.
     An error metric has a column in the table of models unless it `is_minor`, which puts it under "More figures".
     """
@@ -24,6 +26,7 @@ class Metric:
     bounds: tuple[float, float] = (0.0, 1.0)
     is_minor: bool = False
     by_user: tuple[str, str] | None = None
+    needs_training: bool = False
 
     def worsening(self, old: float, new: float) -> float:
         """Say by how much the new value is worse than the old. An improvement is negative."""
@@ -53,7 +56,7 @@ LIKE_METRICS = (
 
 RATING_METRICS = (*ERROR_METRICS, *CLASS_METRICS, FCP, *LIKE_METRICS, *CUT_METRICS)
 
-LIST_METRICS = (
+HIT_METRICS = (
     Metric("precision", "precision", lambda hits: hits.count / hits.cutoff),
     Metric("recall", "recall", lambda hits: hits.count / hits.relevant),
     Metric("ndcg", "NDCG", lambda hits: hits.total(hits.gain * hits.discount) / hits.best_gain),
@@ -61,6 +64,16 @@ LIST_METRICS = (
     Metric("mrr", "MRR", lambda hits: hits.total((hits.nth == 1) / hits.rank)),
     Metric("hit", "hit rate", lambda hits: hits.count.clip(0, 1)),
 )
+_trained = partial(Metric, needs_training=True)
+SHOWN_METRICS = (
+    _trained("novelty", "novelty", lambda shown: shown.mean(shown.catalogue.novelty), True, (0.0, math.inf)),
+    _trained("popularity", "popularity", lambda shown: shown.mean(shown.catalogue.rows), False, (0.0, math.inf)),
+)
+EXPOSURE_METRICS = (
+    Metric("coverage", "coverage", lambda exposure: exposure.coverage),
+    _trained("gini", "Gini", lambda exposure: exposure.gini, False),
+)
+LIST_METRICS = (*HIT_METRICS, *EXPOSURE_METRICS, *SHOWN_METRICS)
 
 
 def metric(key: str) -> Metric:

@@ -230,15 +230,17 @@ class Score(Supplying, Scoring, Job):
 class Rank(Supplying, Comparing, Job):
     command = "rank"
     truth: Source = _truth()
-    recommendations: Source | Mapping[str, Source] = _input(
-        MISSING, list[str], "RECOMMENDATIONS", "A FILE or NAME=FILE of user, item, and score or rank."
+    recommendations: Source | Mapping[str, Source] | None = _input(
+        None, list[str], "RECOMMENDATIONS", "A FILE or NAME=FILE of user, item, and score or rank."
     )
     _: KW_ONLY
     k: int | Sequence[int] = option(
         10, list[int], "N", "Score the top N of each list (default 10). Repeat for several.", flag="-k"
     )
     like: float | None = option(None, float, "RATING", "Only a rating of at least this is relevant.")
-    by: str | Sequence[str] | None = option(None, list[str], "SLICE", "Slice by user-activity or a user's column.")
+    by: str | Sequence[str] | None = option(
+        None, list[str], "SLICE", "Slice by user-activity, item-popularity or a user's column."
+    )
     require: str | Sequence[str] | None = option(
         None, list[str], "CONDITION", "Exit with 1 unless this holds: 'ndcg@10>=0.2' or 'als:recall@10>=0.3'."
     )

@@ -23,6 +23,16 @@ def test_a_stored_report_still_gates_the_same_rows():
     assert (report.passed, report.notes) == (True, [])
 
 
+def test_stored_baseline_lists_are_made_again():
+    report = fe.Report.load(STORED / "rank-baselines.json")
+    stored = report.to_dict()
+    assert stored == json.loads((STORED / "rank-baselines.json").read_text())
+    assert "novelty" in str(report)
+    options = {name: stored["settings"][name] for name in ("models", "k", "metric", "by")}
+    again = fe.rank(STORED / "test.parquet", train=STORED / "train.parquet", **options)
+    reference.assert_agrees(again.to_dict()["models"], stored["models"])
+
+
 def test_stored_predictions_and_splits_give_their_figures():
     expected = fe.Report.load(STORED / "evaluate.json")["bias"].rmse
     reference.assert_agrees(fe.score(STORED / "test.parquet", STORED / "predictions.csv")["bias"].rmse, expected)

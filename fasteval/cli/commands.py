@@ -135,10 +135,13 @@ def score(truth: str, predictions: list[str] | None = None, **options: Any) -> A
     return fasteval.score(truth, predictions and _named(predictions), **options)
 
 
-@_command(settings.Rank, idle=["timestamp", "date_format"])
-def rank(truth: str, recommendations: list[str], **options: Any) -> Any:
-    """Score top-N lists."""
-    return fasteval.rank(truth, _named(recommendations), **options)
+@_command(settings.Rank)
+def rank(truth: str, recommendations: list[str] | None = None, **options: Any) -> Any:
+    """Score top-N lists.
+
+    Without RECOMMENDATIONS, --train and --model score a baseline alone.
+    """
+    return fasteval.rank(truth, recommendations and _named(recommendations), **options)
 
 
 @_command(settings.Describe)

@@ -4,7 +4,7 @@ from typing import cast
 
 from fasteval import metric_table
 from fasteval.report.blocks import Answer
-from fasteval.report.document import Document, ModelFigures, Rows, figure_of, interval_of, is_probable
+from fasteval.report.document import Document, ModelFigures, Rows, figure_of, interval_of, is_baseline, is_probable
 from fasteval.report.wording import ROUNDING, count, error, figure, interval, listed, metric_name, percent
 from fasteval.text import plural
 
@@ -71,15 +71,39 @@ def _ranked(document: Document) -> Answer:
     if document.get("reranking"):
         names = listed([model["name"] for model in document["models"] if model.get("reranking")])
         sentences.append(
-            f"This is a reranking of rated items: every pair listed by {names} is in the truth, "
+            f"This is a reranking of rated items: all or nearly all pairs listed by {names} are in the truth, "
             "so the figures do not compare with those of lists drawn from the whole catalogue."
         )
+    if document["command"] == "rank":
+        sentences += _list_cautions(document)
     sentences += _probabilities([model for model in document["models"] if is_probable(model)])
     if relevance := document.get("relevance"):
         sentences.append(relevance)
     sizes = {"test rows scored": best.get("n"), "users": best.get("users")}
     highlights += [(count(size), label) for label, size in sizes.items() if size is not None]
     return Answer(headline, sentences, highlights)
+
+
+def _list_cautions(document: Document) -> list[str]:
+    depth, sentences, shortfalls, seen = max(document["cutoffs"], default=0), [], [], []
+    for model in document["models"]:
+        if (counts := model.get("lists")) is None:
+            continue
+        if short := counts.get("short"):
+            shortfalls.append(f"{short:,} of {plural(model.get('users') or 0, 'user')} in {model['name']}")
+        if 2 * (known := counts.get("shown_seen") or 0) > (shown := counts.get("shown", 0)) > 0:
+            seen.append(f"{percent(known / shown)} in {model['name']}")
+    if shortfalls:
+        sentences.append(f"Lists are shorter than {depth:,} for {listed(shortfalls)}. Empty places count as misses.")
+    if seen:
+        sentences.append(
+            f"Most of the top {depth:,} was already seen in training: {listed(seen)}. "
+            "--exclude-seen removes those items."
+        )
+    if not any(map(is_baseline, document["models"])):
+        train = "" if "train" in document["settings"] else "--train FILE "
+        sentences.append(f"For a baseline to compare with, add {train}--model popular.")
+    return sentences
 
 
 def _probabilities(models: list[ModelFigures]) -> list[str]:
@@ -118,7 +142,7 @@ def _no_interval(model: ModelFigures, metric: str) -> str:
         reason = "an interval needs a user column"
     elif users < 2:
         reason = "an interval needs at least two users"
-    elif metric != "rmse" and model.get("rmse_interval"):
+    elif metric != "rmse" and any(value for key, value in model.items() if key.endswith("_interval")):
         reason = f"there is no interval for {metric_name(metric)} here"
     else:
         reason = "one user holds most of the test rows, which leaves too little to compare for an interval"

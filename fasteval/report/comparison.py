@@ -19,8 +19,9 @@ from fasteval.report.document import (
     has_figure,
     interval_of,
 )
-from fasteval.report.wording import count, error, figure, interval, metric_name, metric_value
+from fasteval.report.wording import count, error, interval, metric_name, metric_value
 
+_UNTRAINED = [entry for entry in LIST_METRICS if not entry.needs_training]
 _CURVES = ("ndcg", "recall")
 # A hopeless baseline on the same axis would squeeze the contenders into one spot.
 CONTENDERS = 4
@@ -117,16 +118,22 @@ def _any(models: list[ModelFigures], key: str) -> bool:
 
 
 def at_cutoff(document: Document, k: int) -> Table:
-    models = standings(document)
-    columns = metric_columns(models, LIST_METRICS, f"@{k}")
-    columns["coverage"] = [figure(figure_of(model, f"coverage@{k}")) for model in models]
-    return by_model(document, columns)
+    return by_model(document, metric_columns(standings(document), _UNTRAINED, f"@{k}"))
+
+
+def _against_training(document: Document, k: int) -> list[Table]:
+    columns = metric_columns(standings(document), (entry for entry in LIST_METRICS if entry.needs_training), f"@{k}")
+    legend = (
+        "Gini: 0 if all items are shown equally often, near 1 if only a few are. "
+        "Novelty: how rare the items are in training, in bits. Popularity: their mean number of training rows."
+    )
+    return [by_model(document, columns, legend)] if columns else []
 
 
 def cutoffs(document: Document) -> Iterator[Section]:
     sizes, models = sorted(document["cutoffs"]), standings(document)[: 2 * CONTENDERS]
     for k in sizes:
-        yield Section(f"The top {k}", [at_cutoff(document, k)])
+        yield Section(f"The top {k}", [at_cutoff(document, k), *_against_training(document, k)])
     if len(sizes) > 1:
         curves = [
             Curves(
@@ -145,7 +152,11 @@ def cutoffs(document: Document) -> Iterator[Section]:
 
 def _held_by(part: Measured, document: Document) -> str:
     """Name the figure to show for a fold or slice: the one that ranks the models, if parts have it."""
-    choices = [document["metric"], *(key for key in part if metric_table.is_metric(key))]
+    cutoff = document["metric"].partition("@")[2]
+    choices = [
+        document["metric"],
+        *(key for key in part if metric_table.is_metric(key) and key.partition("@")[2] == cutoff),
+    ]
     return next(key for key in choices if has_figure(part, key))
 
 

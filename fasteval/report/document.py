@@ -117,6 +117,9 @@ class ListCounts(TypedDict):
     missing: int
     duplicate: int
     already_rated: int | None
+    short: NotRequired[int]
+    shown: NotRequired[int]
+    shown_seen: NotRequired[int | None]
 
 
 class Measured(TypedDict, total=False):
@@ -161,6 +164,7 @@ class ModelFigures(Measured, total=False):
     fold_rmse_std: Figure
     join: JoinCounts
     lists: ListCounts
+    baseline: bool
     reranking: bool
     slices: list[SliceFigures]
     worst_items: list[ItemFigures]
@@ -272,6 +276,11 @@ def model_entry(name: str, *parts: Mapping[str, object]) -> ModelFigures:
             group, _, inner = key.rpartition(".")
             (entry[group] if group else entry)[inner] = value
     return cast(ModelFigures, entry)
+
+
+def is_baseline(model: ModelFigures) -> bool:
+    """Tell whether the run made this model's output itself. Among rating models, only those count cold rows."""
+    return model.get("baseline", model.get("cold") is not None)
 
 
 def is_probable(model: Measured) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 from fasteval import metric_table
 from fasteval.errors import InputError, UsageError
-from fasteval.report.document import Check, Document, Figure, ModelFigures, figure_of, has_figure
+from fasteval.report.document import Check, Document, Figure, ModelFigures, figure_of, has_figure, is_baseline
 from fasteval.report.result import Report, checked_document, document_of
 
 Against = str | os.PathLike[str] | Report | dict[str, Any]
@@ -93,8 +93,9 @@ class Gates:
             raise InputError(
                 f"--against: the saved report has no {metric}. Save one with the same command and options."
             )
-        for option in ("like", "gain") if document["command"] == "rank" else ("top", "top_overall"):
-            if document["settings"].get(option) != earlier["settings"].get(option):
+        saved = {"exclude_seen": False} | earlier["settings"]
+        for option in ("like", "gain", "exclude_seen") if document["command"] == "rank" else ("top", "top_overall"):
+            if document["settings"].get(option) != saved.get(option):
                 flag = option.replace("_", "-")
                 raise InputError(f"--against: the two runs differ in --{flag}, so their {metric} cannot be compared.")
         for name in before.keys() & models.keys():
@@ -118,7 +119,7 @@ class Gates:
     def _comparable(self, document: Document, before: dict[str, ModelFigures]) -> list[str]:
         """Choose every supplied model or, where there is none, the baselines that both runs have."""
         names = [model["name"] for model in document["models"]]
-        supplied = [model["name"] for model in document["models"] if model.get("cold") is None]
+        supplied = [model["name"] for model in document["models"] if not is_baseline(model)]
         common = [name for name in supplied or names if name in before]
         new = [name for name in supplied if name not in before]
         required = {condition.model for condition in self._conditions}

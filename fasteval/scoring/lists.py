@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from fasteval.engine.groups import Dictionary, Groups, Totals
+from fasteval.engine.groups import Dictionary, Totals
 from fasteval.engine.pairs import Indexed
-from fasteval.engine.rows import Array, Ids, Rows, take, taken
+from fasteval.engine.rows import Array, Ids, Rows
 from fasteval.engine.steps import Shard
-from fasteval.metric_table import LIST_METRICS
-from fasteval.metrics.intervals import Moments
-from fasteval.report.document import Findings, ListCounts, model_entry
+from fasteval.metric_table import EXPOSURE_METRICS, HIT_METRICS, SHOWN_METRICS, Metric
+from fasteval.metrics.intervals import Estimate, Moments
+from fasteval.report.document import Figure, Findings, model_entry
 from fasteval.scale import NOISE
-from fasteval.scoring.comparison import best_of, compared, digests, fingerprint
-from fasteval.scoring.matching import unsorted_row
-from fasteval.scoring.slices import Slicing
+from fasteval.scoring.catalogue import Catalogue
+from fasteval.scoring.comparison import best_of, compared, digests, fingerprint, unpaired
+from fasteval.scoring.exposure import Exposure, Shown
+from fasteval.scoring.list_audit import ListAudit
+from fasteval.scoring.slices import HeadAndTail, Slicing
 from fasteval.scoring.stacked import unstacked
-from fasteval.scoring.supplied import pair_frame
 from fasteval.scoring.toplists import Hits, Ranked, Relevance, TopLists
 from fasteval.splits.dataset import Dataset
 from fasteval.splits.labelling import HELD, TRAINING_ROWS
@@ -38,30 +38,10 @@ class ListSource(NamedTuple):
     stacked_as: str | None
 
 
-class ListAudit(NamedTuple):
-    rows: int
-    missing: int  # users who have a relevant item but no list
-    strangers: int  # users who have a list but are not in the truth
-    duplicate: int
-    already_rated: int
-    rated: int  # listed pairs that are in the truth
-    unrated: int  # those that are not, though their user is
-    ordered: int  # users whose list has several ranks
-    long: int  # users whose list has several items
-    contradicted: int  # places where the score beside the rank would have put another item
-    conflicts: list[tuple[pl.DataFrame, list[float]]]  # a pair from each shard, and the values that it was given
-    twice: list[Ids]  # a user from each shard who has two different lists
-
-    @property
-    def is_reranking(self) -> bool:
-        """A few unrated pairs, as a blank rating in the truth leaves, do not make test pairs into recommendations."""
-        return self.rated >= 100 * self.unrated
-
-
 class ListScores(NamedTuple):
     scored: int
     known: int  # users in the truth or in a list
-    irrelevant: int  # truth rows
+    lesser: int  # truth rows that are not relevant, or that gain less than their user's best
     moments: dict[str, Moments]  # by figure, over the models
     audits: dict[str, ListAudit]
     shown: dict[str, Totals]  # by model: how often each item is shown, at each cut-off
@@ -73,45 +53,51 @@ class ListScores(NamedTuple):
 @dataclass(frozen=True)
 class ListScoring:
     models: Mapping[str, ListSource]
+    baselines: Sequence[str]
     cutoffs: Sequence[int]
+    metric: str
     like: float | None
     gain: str
     seed: int
+    exclude_seen: bool
     slicings: Sequence[Slicing]
-    has_training: bool
-
-    @property
-    def figure_keys(self) -> list[str]:
-        return [f"{metric.key}@{cutoff}" for cutoff in self.cutoffs for metric in LIST_METRICS]
+    catalogue: Catalogue | None  # None without training rows
 
     def summarise(self, shard: Shard) -> ListScores:
-        truth = shard.shared(HELD, Indexed)
+        truth, depth = shard.shared(HELD, Indexed), self.cutoffs[-1]
         gains = self._gains(truth)
-        relevance, everyone = Relevance(truth, gains, self.cutoffs[-1]), truth.users.copy()
-        audits, shown, figures = {}, {}, []
-        for table, names in groupby(self.models, lambda name: self.models[name].table):
-            stacked = sorted(one.stacked_as for one in self.models.values() if one.table == table and one.stacked_as)
-            parts = unstacked(shard[table], stacked)
-            for name in names:
-                rows = parts[self.models[name].stacked_as]
-                lists = TopLists(rows, relevance)
-                scores = lists.pairs.groups.sort(rows["score"] if "score" in rows else -rows["rank"])
-                if self.models[name].may_repeat_items:
-                    scores = lists.best_of_repeats(scores)
-                top = lists.top(scores, self.cutoffs[-1], self.seed)
-                hits = [Hits(lists, top, cutoff) for cutoff in self.cutoffs]
-                figures.append([np.asarray(metric.of(each), np.float64) for each in hits for metric in LIST_METRICS])
-                audits[name], shown[name] = self._audit(shard, rows, lists, scores, top), self._shown(lists, top)
-                if self.models[name].has_places:
-                    audits[name] = audits[name]._replace(twice=_listed_twice(rows, lists, scores, top))
-                everyone.encode(lists.pairs.users.ids)
-        moments = {key: Moments.of([model[index] for model in figures]) for index, key in enumerate(self.figure_keys)}
-        sliced = {one.by: _sliced(one, shard, truth, relevance.relevant > 0, figures) for one in self.slicings}
+        relevance, everyone = Relevance(truth, gains, depth), truth.users.copy()
+        audits, shown, figures, all_hits = {}, {}, [], []
+        columns: dict[str, list[Array]] = {}
+        for name, rows in self._rows(shard, truth):
+            source = self.models.get(name)
+            training = shard[TRAINING_ROWS] if self.catalogue and source else None
+            lists = TopLists(rows, relevance, training, self.exclude_seen)
+            scores = lists.pairs.groups.sort(rows["score"] if "score" in rows else -rows["rank"])
+            if source and source.may_repeat_items:
+                scores = lists.best_of_repeats(scores)
+            top = lists.top(scores, depth, self.seed)
+            hits = [Hits(lists, top, cutoff) for cutoff in self.cutoffs]
+            figures.append([np.asarray(metric.of(each), np.float64) for each in hits for metric in HIT_METRICS])
+            if any(isinstance(one, HeadAndTail) for one in self.slicings):
+                all_hits += [(each.user, lists.at[each.row]) for each in hits]
+            for key, sums in self._shown_columns(lists, top):
+                columns.setdefault(key, []).extend(sums)
+            audits[name] = ListAudit.of(rows, lists, scores, top, depth, self.seed, bool(source and source.has_places))
+            shown[name] = self._shown(lists, top)
+            everyone.encode(lists.pairs.users.ids)
+        columns |= {key: [model[index] for model in figures] for index, key in enumerate(self._keys(HIT_METRICS))}
+        sliced = {
+            one.by: (self._head_and_tail(relevance, all_hits), [])
+            if isinstance(one, HeadAndTail)
+            else _sliced(one, shard, truth, relevance.relevant > 0, figures)
+            for one in self.slicings
+        }
         return ListScores(
             int(np.count_nonzero(relevance.relevant)),
             everyone.size,
-            int(np.count_nonzero(gains <= 0)),
-            moments,
+            self._count_lesser(truth, gains),
+            {key: Moments.of(of_models) for key, of_models in columns.items()},
             audits,
             shown,
             {by: totals for by, (totals, _) in sliced.items()},
@@ -120,32 +106,33 @@ class ListScoring:
         )
 
     def findings(self, scores: ListScores, dataset: Dataset) -> Findings:
-        main = f"ndcg@{self.cutoffs[-1]}"
-        estimates = {
-            key: {name: moments.average(index) for index, name in enumerate(self.models)}
-            for key, moments in scores.moments.items()
-        }
-        best = best_of(main, {name: estimate.value for name, estimate in estimates[main].items()})
         # The catalogue is the items that occur in training or, without it, in the truth.
-        in_catalogue = np.append(dataset.items.sums[:, 0 if self.has_training else 1, 0] > 0, False)
-        models = []
-        for index, (name, audit) in enumerate(scores.audits.items()):
-            figures: dict[str, object] = {"users": scores.scored}
-            for key in self.figure_keys:
-                figures |= {key: estimates[key][name].value} | compared(key, name, estimates[key], best)
-            shown = scores.shown[name].sums[
-                in_catalogue[dataset.items.dictionary.find(scores.shown[name].dictionary.ids)]
-            ]
-            for cutoff, times in zip(self.cutoffs, shown.T, strict=True):
-                figures[f"coverage@{cutoff}"] = int(np.count_nonzero(times)) / int(in_catalogue.sum())
-            counts: ListCounts = {
-                "rows": audit.rows,
-                "missing": audit.missing,
-                "duplicate": audit.duplicate,
-                "already_rated": audit.already_rated if self.has_training else None,
-            }
+        in_catalogue = np.append(dataset.items.sums[:, 0 if self.catalogue else 1, 0] > 0, False)
+        estimates, names = self._estimates(scores), [*self.models, *self.baselines]
+        values: dict[str, dict[str, Figure]] = {
+            key: {name: found[name].value if name in found else None for name in names}
+            for key, found in estimates.items()
+        }
+        for name, shown in scores.shown.items():
+            times = shown.sums[in_catalogue[dataset.items.dictionary.find(shown.dictionary.ids)]]
+            for cutoff, column in zip(self.cutoffs, times.T, strict=True):
+                exposure = Exposure(column, int(in_catalogue.sum()))
+                for metric in self._available(EXPOSURE_METRICS):
+                    values.setdefault(f"{metric.key}@{cutoff}", {})[name] = metric.of(exposure)
+        best, models = best_of(self.metric, values[self.metric]), []
+        for index, name in enumerate(names):
+            figures: dict[str, object] = {"baseline": name in self.baselines, "users": scores.scored}
+            for key, of_models in values.items():
+                figures[key] = of_models[name]
+                if len(estimates.get(key, ())) == len(names):
+                    figures |= compared(key, name, estimates[key], best)
+                else:
+                    figures |= unpaired(key, name, of_models, best)
+            audit = scores.audits[name]
+            figures["lists"] = audit.counts(self.catalogue is not None)
+            figures["reranking"] = name in self.models and audit.is_reranking
             slices = {"slices": self._slice_figures(scores, dataset, index)} if self.slicings else {}
-            models.append(model_entry(name, figures, {"lists": counts, "reranking": audit.is_reranking}, slices))
+            models.append(model_entry(name, figures, slices))
         return {
             "fingerprint": fingerprint(scores.digests),
             "users": {
@@ -154,11 +141,62 @@ class ListScoring:
                 "catalogue": int(in_catalogue.sum()),
             },
             "cutoffs": list(self.cutoffs),
-            "reranking": any(audit.is_reranking for audit in scores.audits.values()),
-            "metric": main,
+            "reranking": any(model["reranking"] for model in models),
+            "metric": self.metric,
             "best": best,
             "models": models,
         }
+
+    def _available(self, metrics: Sequence[Metric]) -> list[Metric]:
+        return [metric for metric in metrics if self.catalogue or not metric.needs_training]
+
+    def _keys(self, metrics: Sequence[Metric]) -> list[str]:
+        return [f"{metric.key}@{cutoff}" for cutoff in self.cutoffs for metric in self._available(metrics)]
+
+    def _rows(self, shard: Shard, truth: Indexed) -> Iterator[tuple[str, Rows]]:
+        for table, names in groupby(self.models, lambda name: self.models[name].table):
+            stacked = sorted(one.stacked_as for one in self.models.values() if one.table == table and one.stacked_as)
+            parts = unstacked(shard[table], stacked)
+            yield from ((name, parts[self.models[name].stacked_as]) for name in names)
+        for name in self.baselines:
+            assert self.catalogue is not None
+            yield name, self.catalogue.lists(name, truth, shard[TRAINING_ROWS], self.cutoffs[-1], self.seed)
+
+    def _shown_columns(self, lists: TopLists, top: Ranked) -> Iterator[tuple[str, list[Array]]]:
+        """Give each figure that is a mean over the users who have a list, beside the mark of those users."""
+        if self.catalogue is None:
+            return
+        for cutoff in self.cutoffs:
+            shown = Shown(self.catalogue, lists, top, cutoff)
+            yield from ((f"{metric.key}@{cutoff}", [metric.of(shown), shown.has_list]) for metric in SHOWN_METRICS)
+
+    def _estimates(self, scores: ListScores) -> dict[str, dict[str, Estimate]]:
+        """Estimate each mean over users, for the models that have any to average."""
+        names, moments = list(enumerate([*self.models, *self.baselines])), scores.moments
+        estimates = {key: {name: moments[key].average(at) for at, name in names} for key in self._keys(HIT_METRICS)}
+        for key in self._keys(SHOWN_METRICS):
+            sums = moments[key]
+            estimates[key] = {name: sums.ratio(2 * at, 2 * at + 1) for at, name in names if sums.mean[2 * at + 1]}
+        return estimates
+
+    def _count_lesser(self, truth: Indexed, gains: Array) -> int:
+        is_lesser = gains <= 0
+        if self.gain == "rating":
+            assert truth.user_codes is not None
+            np.maximum.at(best := np.zeros(truth.users.size), truth.user_codes, gains)
+            is_lesser |= gains < best[truth.user_codes]
+        return int(np.count_nonzero(is_lesser))
+
+    def _head_and_tail(self, relevance: Relevance, all_hits: Sequence[tuple[Array, Array]]) -> Totals:
+        """Count the users with a relevant item in each part, and sum their recall from each hit's user and row."""
+        assert self.catalogue is not None
+        in_head, sums = self.catalogue.are_in_head(relevance.pairs.item_ids), []
+        for in_part in (in_head, ~in_head):
+            relevant = relevance.count_by_user(in_part & (relevance.gains[:-1] > 0))
+            recalls = [(1 / relevant[users[in_part[rows]]]).sum() for users, rows in all_hits]
+            sums.append([np.count_nonzero(relevant), *recalls])
+        (parts := Dictionary()).encode(Ids(np.arange(2)))
+        return Totals.of(parts, np.array(sums, np.float64))
 
     def _gains(self, truth: Indexed) -> Array:
         if "rating" not in truth.rows:
@@ -167,33 +205,6 @@ class ListScoring:
         is_relevant = ratings > 0 if self.like is None else ratings >= self.like - NOISE
         return np.where(is_relevant, ratings if self.gain == "rating" else 1.0, 0.0)
 
-    def _audit(self, shard: Shard, rows: Rows, lists: TopLists, scores: Array, top: Ranked) -> ListAudit:
-        truth, pairs, lengths = lists.truth, lists.pairs, lists.lengths
-        rated, already_rated, ordered, contradicted = lists.count_where(lists.at < len(truth.pairs)), 0, 1, 0
-        if self.has_training:
-            already_rated = lists.count_where(pairs.are_among(shard[TRAINING_ROWS]))
-        if "rank" in rows:
-            starts = lists.starts[:-1][lengths > 0]
-            ordered = int(np.count_nonzero(np.minimum.reduceat(scores, starts) < np.maximum.reduceat(scores, starts)))
-        if "witness" in rows:
-            witness = pairs.groups.sort(rows["witness"])
-            by_witness = lists.top(np.nan_to_num(witness, nan=-np.inf), self.cutoffs[-1], self.seed)
-            contradicted = int(np.count_nonzero(taken(witness, top.row) < taken(witness, by_witness.row)))
-        return ListAudit(
-            rows=lists.count,
-            missing=int(np.count_nonzero((truth.relevant > 0) & (lengths[: truth.user_count] == 0))),
-            strangers=len(lengths) - truth.user_count,
-            duplicate=pairs.repeats,
-            already_rated=already_rated,
-            rated=rated,
-            unrated=int(lengths[: truth.user_count].sum()) - rated,
-            ordered=ordered,
-            long=int(np.count_nonzero(lengths > 1)),
-            contradicted=contradicted,
-            conflicts=_conflicts(rows, pairs.groups, pairs.firsts, scores) if pairs.repeats else [],
-            twice=[],
-        )
-
     def _shown(self, lists: TopLists, top: Ranked) -> Totals:
         items = Dictionary()
         codes = items.encode(lists.pairs.item_ids.take(top.row))
@@ -201,31 +212,18 @@ class ListScoring:
         return Totals.of(items, np.column_stack(counts).astype(np.float64))
 
     def _slice_figures(self, scores: ListScores, dataset: Dataset, model: int) -> list[dict[str, object]]:
-        keys = self.figure_keys
-        return [
-            {"by": slicing.by, "slice": name, "users": int(sums[0])}
-            | dict(zip(keys, (sums[1 + model * len(keys) :] / sums[0]).tolist(), strict=False))
-            for slicing in self.slicings
-            for name, sums in slicing.named(scores.slices[slicing.by], dataset)
-            if sums[0]
-        ]
-
-
-def _conflicts(rows: Rows, groups: Groups, firsts: Array, scores: Array) -> list[tuple[pl.DataFrame, list[float]]]:
-    if not len(differing := np.flatnonzero(scores != scores[firsts])):
-        return []
-    values = np.unique(scores[firsts == firsts[differing[0]]])
-    pair = pair_frame(take(rows, np.array([unsorted_row(groups, differing[0])])))
-    return [(pair, (values if "score" in rows else -values).tolist())]
-
-
-def _listed_twice(rows: Rows, lists: TopLists, scores: Array, top: Ranked) -> list[Ids]:
-    """Two items share a place only if they come from different lists."""
-    places = taken(scores, top.row)
-    shared = np.flatnonzero((places[1:] == places[:-1]) & (top.rank[1:] > 1))
-    if not len(shared):
-        return []
-    return [Ids.of(rows, "user").take(np.array([unsorted_row(lists.pairs.groups, top.row[shared[0]])]))]
+        found: list[dict[str, object]] = []
+        for slicing in self.slicings:
+            keys = (
+                [f"recall@{k}" for k in self.cutoffs] if isinstance(slicing, HeadAndTail) else self._keys(HIT_METRICS)
+            )
+            found += [
+                {"by": slicing.by, "slice": name, "users": int(sums[0])}
+                | dict(zip(keys, (sums[1 + model * len(keys) :] / sums[0]).tolist(), strict=False))
+                for name, sums in slicing.named(scores.slices[slicing.by], dataset)
+                if sums[0]
+            ]
+        return found
 
 
 def _sliced(

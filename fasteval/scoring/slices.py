@@ -120,6 +120,17 @@ class ItemPopularity(_BuiltIn):
 
 
 @dataclass(frozen=True)
+class HeadAndTail(_BuiltIn):
+    """What `item-popularity` means for lists. It parts each user's relevant items, so the lists' scoring sums it."""
+
+    counts_training = True
+    needs = Needs()
+
+    def name(self, key: int) -> str:
+        return ("head", "tail")[key]
+
+
+@dataclass(frozen=True)
 class TrueRating(_BuiltIn):
     scale: RatingScale | None = None
     needs = Needs.reading("rating")
@@ -155,8 +166,9 @@ _BUILT_IN: Mapping[str, type[Slicing]] = {
 }
 
 
-def slicings(by: Sequence[str], has_training: bool) -> list[Slicing]:
-    found = [_BUILT_IN.get(name, Slicing)(name) for name in dict.fromkeys(by)]
+def slicings(by: Sequence[str], has_training: bool, of_lists: bool = False) -> list[Slicing]:
+    kinds = {**_BUILT_IN, "item-popularity": HeadAndTail} if of_lists else _BUILT_IN
+    found = [kinds.get(name, Slicing)(name) for name in dict.fromkeys(by)]
     for slicing in found:
         if slicing.counts_training and not has_training:
             raise UsageError(f"--by {slicing.by} counts training rows, so it needs --train.")

@@ -34,10 +34,14 @@ class Relevance:
         if pairs.repeats:
             own, self.gains = self.gains[:-1], np.zeros_like(self.gains)
             np.maximum.at(self.gains, pairs.firsts, own)
-        self.relevant = np.diff(np.cumsum(np.append(False, self.gains > 0))[starts])
+        self.relevant = self.count_by_user(self.gains > 0)
         sizes = np.minimum(self.relevant, depth)
         self.ideal = Ranked.of(starts, self.gains, sizes, truth.users.ids.keys, None, 0)
         self._best_gains: dict[int, Array] = {}
+
+    def count_by_user(self, mask: Array) -> Array:
+        """Count each user's marked rows."""
+        return np.diff(np.cumsum(np.append(False, mask))[self.pairs.groups.starts])
 
     def best_gain(self, cutoff: int) -> Array:
         if cutoff not in self._best_gains:
@@ -50,7 +54,7 @@ class Relevance:
 class TopLists:
     """One model's lists for a shard. Users and items have the truth's codes, and further ones where they are new."""
 
-    def __init__(self, rows: Rows, truth: Relevance) -> None:
+    def __init__(self, rows: Rows, truth: Relevance, training: Rows | None, exclude_seen: bool) -> None:
         self.truth, self.count = truth, row_count(rows)
         listed = Indexed(rows, truth.pairs.users.copy())
         self.pairs = Pairs(listed.users, listed.by_user(), Ids.of(rows, "item"), truth.pairs.items.copy())
@@ -58,10 +62,15 @@ class TopLists:
         self.at = truth.pairs.locate_sorted(self.starts, self.pairs.item_codes, self.pairs.items)
         # Only the first row of a pair counts. None means that every row does.
         self.counted = self.pairs.firsts == np.arange(self.count) if self.pairs.repeats else None
+        # The number of items in each user's list, as it was given and as it is scored.
+        self.given_lengths = self.lengths = self._count_by_user()
+        self.is_seen = None if training is None else self.pairs.are_among(training)
+        self.seen_count = 0 if self.is_seen is None else self.count_where(self.is_seen)
+        if exclude_seen and self.is_seen is not None:
+            self.counted = ~self.is_seen if self.counted is None else self.counted & ~self.is_seen
+            self.lengths = self._count_by_user()
 
-    @property
-    def lengths(self) -> Array:
-        """The number of items in each user's list."""
+    def _count_by_user(self) -> Array:
         return np.diff(self.starts if self.counted is None else np.cumsum(np.append(False, self.counted))[self.starts])
 
     def count_where(self, mask: Array) -> int:
@@ -69,7 +78,7 @@ class TopLists:
 
     def best_of_repeats(self, scores: Array) -> Array:
         """Give every row of a pair the best of the pair's scores."""
-        if self.counted is None:
+        if not self.pairs.repeats:
             return scores
         best = scores.copy()
         np.maximum.at(best, self.pairs.firsts, scores)

@@ -121,3 +121,19 @@ def test_a_stray_pair_does_not_hide_a_file_of_test_pairs():
 def test_a_column_of_unknown_direction_is_asked_about():
     with pytest.raises(fe.InputError, match="--rank"):
         fe.rank(TRUTH, LIST.rename(columns={"rank": "order"}).astype({"order": float}))
+
+
+def test_graded_gains_make_the_order_of_test_pairs_matter():
+    scored = TRUTH[["user", "item"]].assign(score=[1.0, 3.0, 2.0])
+    report = fe.rank(TRUTH, scored, gain="rating")
+    assert report.reranking
+    assert report["list"]["ndcg@10"] == pytest.approx((3 + 4 / np.log2(3) + 5 / 2) / (5 + 4 / np.log2(3) + 3 / 2))
+    with pytest.raises(fe.InputError, match="--like"):
+        fe.rank(TRUTH.assign(rating=4), scored, gain="rating")
+
+
+def test_lists_of_nearly_all_test_pairs_are_refused_but_good_lists_are_not():
+    lists = pd.DataFrame({"user": 1, "item": range(100), "rank": range(1, 101)})
+    with pytest.raises(fe.InputError, match="almost only pairs"):
+        fe.rank(lists[["user", "item"]][:98], lists)
+    assert not fe.rank(lists[["user", "item"]][:80], lists).reranking
