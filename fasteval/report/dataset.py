@@ -1,21 +1,18 @@
 """What `describe` found in a dump of ratings, or in a log without them."""
 
 from collections.abc import Iterator
-from typing import Final, cast
+from typing import Final
 
-from fasteval.report.blocks import Answer, Block, Facts, Histogram, Section, Table
+from fasteval.report.blocks import Block, Facts, Histogram, Section, Table
+from fasteval.report.described import amount, is_log
 from fasteval.report.document import Bin, Document
 from fasteval.report.mistakes import by_item
-from fasteval.report.wording import UNDEFINED, count, error, figure, levels, percent
+from fasteval.report.wording import count, error, figure, levels, percent
 from fasteval.text import plural
 
 
-def described(document: Document) -> Answer:
-    return _log_answer(document) if _is_log(document) else _rated_answer(document)
-
-
 def sections(document: Document) -> Iterator[Section]:
-    if _is_log(document):
+    if is_log(document):
         yield Section("Interactions", [Facts(_coverage(document))])
     else:
         yield _ratings(document)
@@ -23,60 +20,13 @@ def sections(document: Document) -> Iterator[Section]:
     yield _activity(document)
     if items := document.get("top_items"):
         columns = {_unit(document): [count(item["n"]) for item in items]}
-        if not _is_log(document):
+        if not is_log(document):
             columns["mean"] = [figure(item["mean"]) for item in items]
-        yield Section("Most popular items" if _is_log(document) else "Most rated items", [by_item(items, columns)])
-
-
-def _is_log(document: Document) -> bool:
-    return document["mean"] is None
+        yield Section("Most popular items" if is_log(document) else "Most rated items", [by_item(items, columns)])
 
 
 def _unit(document: Document) -> str:
-    return "interactions" if _is_log(document) else "ratings"
-
-
-def _log_answer(document: Document) -> Answer:
-    rows, users = cast(int, document["rows"]), cast(int, document["users"])
-    return Answer(
-        f"{plural(rows, 'interaction')} by {plural(users, 'user')} with {plural(document['items'], 'item')}",
-        ["This is a log without ratings. Divide it with split, and judge top-N lists with rank."],
-        [
-            (_amount(document["ratings_per_user"]["median"]), "interactions of the median user"),
-            (_amount(document["ratings_per_item"]["median"]), "interactions with the median item"),
-            (percent(document["single_rating_share"]), "of users have one interaction"),
-        ],
-    )
-
-
-def _rated_answer(document: Document) -> Answer:
-    held_out = document["leave_one_out"]
-    overall, own = held_out["global-mean"], held_out["user-mean"]
-    if overall is None or own is None:
-        sentence = "There are too few ratings to say whether a user's own mean beats the global mean."
-    elif held_out["better"] == "user-mean":
-        sentence = (
-            "A user's own mean predicts better than the global mean: "
-            f"leave-one-out RMSE {error(own)} against {error(overall)}."
-        )
-    elif held_out["better"] == "global-mean":
-        sentence = (
-            "The global mean predicts better than a user's own mean: "
-            f"leave-one-out RMSE {error(overall)} against {error(own)}."
-        )
-    else:
-        sentence = f"A user's own mean and the global mean tie, with leave-one-out RMSE {error(own)}."
-    ratings, users = cast(int, document["rows"]), cast(int, document["users"])
-    return Answer(
-        f"{plural(ratings, 'rating')} by {plural(users, 'user')} of {plural(document['items'], 'item')}",
-        [sentence],
-        [
-            (figure(document["mean"]), "mean rating"),
-            (figure(document["std"]), "deviation of all ratings"),
-            (figure(document["mean_user_std"]), "mean of users' own deviations"),
-            (percent(document["single_rating_share"]), "of users have one rating"),
-        ],
-    )
+    return "interactions" if is_log(document) else "ratings"
 
 
 def _coverage(document: Document) -> list[tuple[str, str]]:
@@ -122,7 +72,7 @@ def _deviations(document: Document) -> Section:
 def _activity(document: Document) -> Section:
     sides = {"user": document["ratings_per_user"], "item": document["ratings_per_item"]}
     keys: Final = ("min", "median", "mean", "max")
-    rows = [[f"per {side}", *(_amount(spread[key]) for key in keys)] for side, spread in sides.items()]
+    rows = [[f"per {side}", *(amount(spread[key]) for key in keys)] for side, spread in sides.items()]
     histograms = [
         Histogram(
             f"ratings-per-{side}",
@@ -137,9 +87,5 @@ def _activity(document: Document) -> Section:
     return Section("Users and items", [*histograms, Table([_unit(document), *keys], rows)])
 
 
-def _amount(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:,.1f}".removesuffix(".0")
-
-
 def _span(bar: Bin) -> str:
-    return "–".join(map(_amount, sorted({bar["low"], bar["high"]})))
+    return "–".join(map(amount, sorted({bar["low"], bar["high"]})))
