@@ -17,6 +17,8 @@ _DOUBLE_QUOTED = r'"(?:[^"\\]|\\.|"")*"'
 QUOTED = _DOUBLE_QUOTED + r"|'(?:[^'\\]|\\.)*'"
 _BRACKETED = r"(?s)^(?:\[.*\]|\(.*\)|\{.*\})$"
 _NUMPY_SCALAR = r"np\.\w+\(([^()]*)\)"
+# As in "array([1, 2], dtype=int32)" and "tensor([1, 2])". A sample may lack the end.
+_WRAPPED = r"(?s)^[\w.]+\((\[.*?)(?:(?:,\s*\w+=[^\]]*)?\))?$"
 _REMEDY = "Mend the row, or save the lists as Parquet."
 
 
@@ -32,8 +34,10 @@ class Spelling:
     @classmethod
     def of(cls, cells: Sequence[str]) -> Spelling:
         """Judge from some filled cells."""
+        # The last line of a quoted cell can get into a sample as a row of its own.
+        cells = [re.sub(_WRAPPED, r"\1", cell) for cell in cells if not re.fullmatch(r'[^"]*[])}]"', cell)]
         bare = [re.sub(QUOTED, "q", cell) for cell in cells]
-        if 2 * sum(bool(re.match(_BRACKETED, cell)) for cell in cells) <= len(cells):
+        if 2 * sum(map(_starts_a_list, bare)) <= len(cells):
             return cls(False, next((mark for mark in "|;," if any(mark in cell for cell in bare)), " "))
         fields: dict[str, None] = {}
         for cell in cells:
@@ -53,6 +57,7 @@ class Spelling:
         text = text.set(text.str.to_lowercase().is_in([*MISSING_WORDS, "set()"]).fill_null(False), None)
         if not self.is_bracketed:
             return split(text, self.separator)
+        text = text.str.replace(_WRAPPED, "${1}")
         if (odd := ~text.str.contains(_BRACKETED).fill_null(True)).any():
             raise batch.fault(odd, text, "{} is not a list in brackets, as other rows have", _REMEDY)
         if self.fields:
@@ -61,6 +66,8 @@ class Spelling:
             outside = text.str.replace_all(QUOTED, "q").str.contains(r"(^.|,|\d|q)\s+\.\.\.[\s,\]]")
             if (cut := cut & outside.fill_null(False)).any():
                 raise batch.fault(cut, text, 'the list {} was cut short with "..." when it was printed', _REMEDY)
+        # NumPy prints the float 7.0 as "7.".
+        text = text.zip_with(text.str.contains("[\"']"), text.str.replace_all(r"(\d)\.([\s,\]])", "${1}${2}"))
         marks = r",\[\](){}" + (":" if self.has_pairs else "") + (r"\s" if self.separator == " " else "")
         entries = _entries(text.str.replace_all(_NUMPY_SCALAR, "${1}"), QUOTED, marks)
         if not self.has_pairs:
@@ -86,13 +93,19 @@ def split(text: pl.Series, separator: str) -> pl.Series:
     return _entries(text, _DOUBLE_QUOTED, r"\s" if separator == " " else separator[0])
 
 
+def _starts_a_list(cell: str) -> bool:
+    """A sample has only the start of a cell that is very long, or that runs over lines as NumPy prints it."""
+    is_open = sum(map(cell.count, "[({")) > sum(map(cell.count, "])}"))
+    return bool(re.match(_BRACKETED, cell)) or (cell.startswith(("[", "(", "{")) and is_open)
+
+
 def _entries(text: pl.Series, quoted: str, marks: str) -> pl.Series:
     entries = text.str.extract_all(rf"{quoted}|[^\s{marks}][^{marks}]*")
     if not text.str.contains("[\"']").any():
         return entries
     entry = pl.element()
     is_quoted = entry.str.contains(f"^(?:{quoted})$")
-    escaped = entries.explode().drop_nulls()
+    escaped = entries.explode(empty_as_null=False).drop_nulls()
     escaped = escaped.filter(escaped.str.contains(r'\\|.""')).unique()
     inner = entry.str.slice(1).str.head(-1)
     if len(escaped):

@@ -12,7 +12,7 @@ import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io.arrow_types import from_arrow, schema_of
-from fasteval.io.layout import SAMPLE_LINES, _distinct, find_layout
+from fasteval.io.layout import SAMPLE_LINES, distinct_names, find_layout
 from fasteval.io.relay import Once
 from fasteval.io.request import ReadOptions
 from fasteval.io.table import DECODED_PER_BYTE, Batch, Table, Task, Tasks, Wanted, bytes_held, placed, runs
@@ -86,7 +86,7 @@ def open_object(source: Any) -> Table:
 def open_record_batches(name: str, reader: Any) -> Table:
     import pyarrow as pa
 
-    columns = _distinct(reader.schema.names)
+    columns = distinct_names(reader.schema.names)
 
     def tasks(wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
         pieces = (from_arrow(batch.rename_columns(columns).select(list(wanted))) for batch in reader)
@@ -97,7 +97,7 @@ def open_record_batches(name: str, reader: Any) -> Table:
 
 def spark_columns(frame: Any, names: Iterable[str]) -> Any:
     """Pick columns by position, since Spark's names may repeat, differ only in case, or need quoting."""
-    columns = _distinct(frame.columns)
+    columns = distinct_names(frame.columns)
     numbered = frame.toDF(*(f"c{position}" for position in range(len(columns))))
     return numbered.select(*(f"c{columns.index(name)}" for name in names))
 
@@ -109,7 +109,7 @@ def _open_spark(frame: Any) -> Table:
     from pyspark.sql.pandas.types import to_arrow_type
 
     fields = []
-    for name, field in zip(_distinct(frame.columns), frame.schema, strict=True):
+    for name, field in zip(distinct_names(frame.columns), frame.schema, strict=True):
         kind = pa.null()
         with suppress(PySparkException):  # A type that Arrow lacks does no harm in an unused column.
             kind = to_arrow_type(field.dataType, timezone="UTC", error_on_duplicated_field_names_in_struct=True)
@@ -129,7 +129,7 @@ def _open_pandas(frame: Any) -> Table:
 
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    columns = _distinct([str(name) for name in frame.columns])
+    columns = distinct_names([str(name) for name in frame.columns])
 
     def converted(name: str) -> pl.Series:
         column = frame.iloc[:, columns.index(name)]

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from fasteval.errors import InputError
 from fasteval.io import names
@@ -38,8 +39,7 @@ def choose_separator(lines: Sequence[str], options: ReadOptions, insist: bool) -
         widths = Counter(len(row) for row in cut[1] if any(row))
         width, count = widths.most_common(1)[0] if widths else (0, 0)
         header = _header_line(cut[1], options)
-        if header is None and width > 1 and len(top := cut[1][0]) == width and "user" in names.roles_of(top[0]):
-            header = 0
+        header = _user_line(cut[1]) if header is None else header
         named = (
             0 if header is None or (cut[0] == " " and len(cut[1][header]) != width) else _named(cut[1][header], options)
         )
@@ -63,8 +63,9 @@ def find_layout(name: str, rows: Rows, options: ReadOptions, starts_quoted: bool
     if not filled:
         raise InputError(f"{name} is empty.")
     header = _header_line(rows, options)
-    if header is None and len(filled) > 1 and _is_unknown_header(rows[filled[0]], rows[filled[1]]):
+    if header is None and len(filled) > 1 and _is_unknown_header(rows[filled[0]], rows[filled[1]], options):
         header = filled[0]
+    header = _user_line(rows) if header is None else header
     below = [rows[index] for index in filled if header is None or index > header]
     width = Counter(map(len, below)).most_common(1)[0][0] if below else 0
     check_width(name, width)
@@ -84,7 +85,7 @@ def find_layout(name: str, rows: Rows, options: ReadOptions, starts_quoted: bool
         alike = (index for index in range(header) if below and _alike(rows[index], below[0]))
         start = next(alike, header + 1)
         skipped = min(start, header)
-    columns = _distinct(columns)
+    columns = distinct_names(columns)
     data = [row for index, row in enumerate(rows[start:], start) if len(row) == len(columns) and index != header]
     sample = {column: [row[position] for row in data] for position, column in enumerate(columns)}
     return Layout(columns, header is not None, start, skipped, sample)
@@ -121,15 +122,27 @@ def _header_line(rows: Rows, options: ReadOptions) -> int | None:
     return counts.index(max(counts)) if max(counts, default=0) > 1 else None
 
 
+def _user_line(rows: Rows) -> int | None:
+    """Find a header whose only known name is the user's, as that of lists is. Only titles may be above it."""
+    filled = [(index, row) for index, row in enumerate(rows) if any(row)]
+    for position, ((index, row), (_, below)) in enumerate(pairwise(filled)):
+        if len(row) == len(below) > 1 and "user" in names.roles_of(row[0] or row[1]) and not (index and _numbers(row)):
+            is_below_data = any(len(above) == len(row) and all(above) for _, above in filled[:position])
+            return None if is_below_data else index
+    return None
+
+
 def _numbers(row: Sequence[str]) -> list[int]:
     return [position for position, cell in enumerate(row) if NUMBER.fullmatch(cell.strip())]
 
 
-def _is_unknown_header(first: Sequence[str], second: Sequence[str]) -> bool:
+def _is_unknown_header(first: Sequence[str], second: Sequence[str], options: ReadOptions) -> bool:
     # pandas names unnamed columns 0, 1, 2, and a dense matrix is headed by item ids.
     counted = [cell for cell in first if cell] == [str(number) for number in range(len(first) - (not first[0]))]
     if (counted and len(first) > 2) or not first[0] or "user" in names.roles_of(first[0]):
         return len(first) == len(second)
+    if options.get("layout") == "lists" and re.search(r"\d", first[0]):
+        return False  # That is a user's id, and a cell of several items is no number either.
     words = [cell for cell, below in zip(first, second, strict=False) if NUMBER.fullmatch(below.strip())]
     return (
         len(first) == len(second)
@@ -142,7 +155,7 @@ def _alike(row: Sequence[str], data: Sequence[str]) -> bool:
     return len(row) == len(data) and all(cell.strip() for cell in row[:3]) and _numbers(row) == _numbers(data) != []
 
 
-def _distinct(columns: list[str]) -> list[str]:
+def distinct_names(columns: list[str]) -> list[str]:
     """Repeated names get trailing spaces, so that they still tie when roles are chosen."""
     seen: Counter[str] = Counter()
     distinct = []

@@ -21,6 +21,7 @@ from fasteval.io.table import Batch, Table, Task, Wanted, filled_cells, mostly_n
 
 _PEEK_BYTES = 2 << 20
 _VALUE_ROLES = ("rank", "score", "rating")
+_FRACTION = re.compile(r"-?\d*\.\d+")
 _ITEM_WORDS = re.compile(r"rec(s|om+end\w*)?|top\w*|pred\w*|suggest\w*|rank(ed|ing)?\w*|pos(ition)?|labels?|ids?")
 
 
@@ -147,9 +148,10 @@ class _Finder:
             return False
         repeating = sum(len(set(row)) < len(row) for row in rows)
         is_small = all(re.fullmatch(r"-?(\d|10)(\.\d*)?", cell) for cell in cells)
-        return all(re.fullmatch(r"-?\d*\.\d+", cell) for cell in cells if not cell.isdecimal()) and (
-            any(re.search(r"\.\d*[1-9]", cell) for cell in cells) or (is_small and 2 * repeating > len(rows) > 1)
-        )
+        if not all(_FRACTION.fullmatch(cell) for cell in cells if not cell.isdecimal()):
+            return False
+        fractions = sum(bool(re.search(r"\.\d*[1-9]", cell)) for cell in cells)
+        return 2 * fractions > len(cells) or (is_small and (fractions > 0 or 2 * repeating > len(rows) > 1))
 
     def _holds_items(self, name: str) -> bool:
         if name != self._item and not _may_name_items(name) and names.roles_of(name) & {*_VALUE_ROLES, "title"}:
@@ -163,7 +165,9 @@ class _Finder:
         has_several = any(len(row) > 1 for row in entries)
         if spelling.is_bracketed:
             return has_several or self._has_one_row_a_user()
-        if not self._has_one_row_a_user() or any(re.search(r"\.\d", cell) and mostly_numbers([cell]) for cell in cells):
+        # Fractions are predictions, unless they are a few lone ids among lists.
+        fractions = sum(bool(re.search(r"\.\d", cell)) and mostly_numbers([cell]) for cell in cells)
+        if not self._has_one_row_a_user() or 2 * fractions > len(cells) or (fractions and not has_several):
             return False
         # The words of a title are no list. Codes are, and so is what a name in the plural holds.
         are_codes = all(re.search(r"\d", entry) for row in entries for entry in row)
@@ -224,7 +228,8 @@ class _Finder:
     def _named(self, role: str, columns: list[str], given: object = None) -> str | None:
         """Find the column that the user gave for a role or, failing that, the one with its best name."""
         wanted = str(given or self._options.get(role) or "")
-        if wanted.isdecimal() and columns is self._table.columns and self._request.is_main:
+        is_for_this = self._request.is_main or (role == "user" and columns[:1] == [""])  # pandas' index has no name.
+        if wanted.isdecimal() and columns is self._table.columns and is_for_this:
             return next(iter(columns[int(wanted) - 1 :]), None)
         if wanted and (chosen := [name for name in columns if names.plain(name) == names.plain(wanted)]):
             return chosen[0]

@@ -80,7 +80,7 @@ class Lists:
             all_tasks=None,
             together=None,
             rows=None,
-            roles={"item": self.item, "rank": self.rank} | ({"user": self.user} if self.user else {}),
+            roles={"item": self.item, "rank": self.rank} | ({"user": self.user} if self.user is not None else {}),
         )
 
     def _needed(self, wanted: list[str]) -> list[ListColumn]:
@@ -103,7 +103,7 @@ class Lists:
             if (uneven := held.list.len().fill_null(0) != lengths).any():
                 problem = f"the list {shown(next(iter(column.fields.values())))} is not as long as the list of items"
                 raise batch.fault(uneven, lengths, problem, "Give each item one value.")
-            entries = (held if lengths.min() else held.filter(lengths > 0)).explode()
+            entries = (held if lengths.min() else held.filter(lengths > 0)).explode(empty_as_null=False)
             values |= {name: entries.struct.field(field) if field else entries for field, name in column.fields.items()}
         sizes = lengths.to_numpy()
         rows = pl.Series(np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes))

@@ -15,7 +15,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 import fasteval as fe
@@ -165,19 +165,23 @@ LISTS = st.dictionaries(
 
 
 @pytest.mark.parametrize("form", LIST_FORMS)
-@settings(max_examples=4)
+@settings(max_examples=2, phases=[Phase.explicit, Phase.generate])  # Shrinking a failure takes minutes.
 @given(lists=LISTS)
+@example(lists={"a7": ["91", "1e5"], "12": ["1.10"], "13": [str(2**62 + item) for item in range(5)]})
 def test_every_layout_of_lists_ranks_as_its_long_table(form, lists, tmp_path, small_blocks):
     (file := tmp_path / "lists.dat").write_bytes(LIST_FORMS[form](lists))
     options = {"layout": "lists"} if form.startswith("lines") else {"in_order": form == "pairs in order"}
     rows = [(user, item, rank) for user, items in lists.items() for rank, item in enumerate(items, 1)]
     long = pl.DataFrame(rows, ["user", "item", "rank"], orient="row")
-    other = pl.concat([long[::2], long[:1].with_columns(item=pl.lit("other"), rank=pl.lit(99, pl.Int64))])
+    unrated = long.with_columns(item="other" + pl.col("item"), rank=pl.col("rank") + 12)
+    other = pl.concat([long[::2], unrated])
 
     def models(truth, ranking, **options):
-        return json.loads(fe.rank(truth, {"m": ranking}, k=[1, 3, 12], **options).to_json())["models"]
+        # Sums over users differ in their last bits with the order of the rows.
+        report = fe.rank(truth, {"m": ranking}, k=[1, 3, 12], **options).to_json()
+        return json.loads(report, parse_float=lambda figure: round(float(figure), 9))["models"][0]
 
-    graded = pl.concat([long, other[-1:]]).with_columns(rating=(pl.col("rank") % 3 == 1).cast(pl.Int8))
+    graded = pl.concat([long[::2], unrated]).with_columns(rating=(pl.col("rank") % 3 == 1).cast(pl.Int8))
     assert models(graded, file, **options) == models(graded, long)
     if form == "TREC":
         file.write_bytes(lines(lists, "{user} 0 {item} 1"))

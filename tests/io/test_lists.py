@@ -160,3 +160,38 @@ def test_lines_come_from_standard_input_and_the_command_repeats(saved):
     report = run("rank", truth, "-", "--layout", "lists", "--in-order")
     assert report["models"][0]["mrr@10"] == 0.75
     assert run(*shlex.split(report["repeat"])[1:]) == report
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("length", [60, 20_000])
+def test_arrays_that_numpy_printed_over_several_lines_are_lists(saved, index, length):
+    printed = [np.array2string(np.arange(first, first + length), threshold=length) for first in (19, 30)]
+    text = pd.DataFrame({"user": [1, 2], "recs": printed}).to_csv(index=index)
+    found = model(TRUTH, saved(text))
+    assert (found["mrr@10"], found["lists"]["rows"]) == (0.75, 2 * length)
+
+
+@pytest.mark.parametrize("title", ["Top lists\n\n", "Top lists,,\nMade on Monday,,\n", "sep=,\n"])
+def test_lists_may_be_below_a_title(saved, title):
+    assert model(TRUTH, saved(title + "user,item_1,item_2\n1,10,20\n2,30,40\n"))["mrr@10"] == 0.75
+
+
+@pytest.mark.parametrize("text", ["user,prediction\n1,10 20\n2,30\n3,1.10\n", "user,top1,top2\n1,1.10,20\n2,30,\n"])
+def test_an_id_that_looks_like_a_fraction_is_an_item(saved, text):
+    assert model(TRUTH, saved(text))["mrr@10"] == 0.75
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["tensor([{}, {}])", "tensor([{},\n  {}], device='cuda:0')", "array([{}, {}], dtype=int32)", "[ {}. {}.]"],
+)
+def test_printed_arrays_and_tensors_are_lists(saved, cell):
+    text = f'user,recs\n1,"{cell.format(10, 20)}"\n2,"{cell.format(30, 40)}"\n'
+    assert model(TRUTH, saved(text))["mrr@10"] == 0.75
+
+
+def test_the_index_of_a_saved_matrix_can_be_named_as_the_user(saved):
+    lists = saved(pd.DataFrame([[10, 20], [30, 40]], index=[1, 2]).to_csv())
+    with pytest.raises(fe.InputError, match="--user"):
+        fe.rank(TRUTH, lists, layout="lists")
+    assert model(TRUTH, lists, layout="lists", user=1)["mrr@10"] == 0.75

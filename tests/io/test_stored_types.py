@@ -207,3 +207,11 @@ def test_a_file_that_is_cut_short_is_called_so(tmp_path, form):
 
 def test_a_whole_file_is_not_called_damaged(tmp_path):
     assert "damaged" not in refusal(stored(TABLE.append_column("rating", TABLE["rating"]), "parquet", tmp_path))
+
+
+def test_a_first_row_with_the_unicode_minus_is_no_header(tmp_path):
+    (truth := tmp_path / "truth.txt").write_text("a,x,−1\nb,y,1\nc,z,−5e−1\n", "utf-8")
+    (guesses := tmp_path / "guesses.txt").write_text("−1\n1\n−0.5\n", "utf-8")
+    assert fe.scan_ratings(truth).collect()["rating"].to_list() == [-1, 1, -0.5]
+    report = fe.score(truth, guesses)
+    assert (report.n, report.rmse) == (3, 0)
