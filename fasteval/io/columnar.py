@@ -218,7 +218,7 @@ class _ArrowFile:
         self.schema = schema_of(ipc.open_file(file).schema)
 
     def tasks(self, wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
-        from pyarrow import ipc
+        from pyarrow import dataset, ipc
 
         fields = [position for position, name in enumerate(self.schema) if name in wanted]
         reader = ipc.open_file(self._file, options=ipc.IpcReadOptions(included_fields=fields, use_threads=False))
@@ -226,7 +226,8 @@ class _ArrowFile:
             return
         stored = os.fstat(self._file.fileno()).st_size // count
         # The footer does not say how far a batch is compressed, so the first one shows it.
-        self._require_room(max(stored, _NUMBER_BYTES * len(fields) * reader.count_rows() // count), count)
+        rows = dataset.IpcFileFormat().make_fragment(self._file).count_rows()
+        self._require_room(max(stored, _NUMBER_BYTES * len(fields) * rows // count), count)
         first = self._read(reader, [0])
         self._require_room(size := max(stored, bytes_held(first)), count)
         if size > DECODED_PER_BYTE * batch_bytes:

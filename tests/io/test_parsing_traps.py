@@ -4,7 +4,6 @@ import json
 from datetime import time, timedelta
 
 import polars as pl
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -142,7 +141,7 @@ def test_a_false_claim_of_order_changes_nothing(tmp_path, odd, descending):
     honest = pl.DataFrame(rated(30)).with_columns(user=users, timestamp=pl.col("item") * 7 % 30)
     flagged = honest.with_columns(column.set_sorted(descending=descending) for column in honest)
     stale = tmp_path / "stale.parquet"
-    pq.write_table(pa.table(honest), stale, sorting_columns=[pq.SortingColumn(0, descending)], row_group_size=12)
+    pq.write_table(honest.to_arrow(), stale, sorting_columns=[pq.SortingColumn(0, descending)], row_group_size=12)
     expected = fe.describe(honest)
     rmse = fe.evaluate(honest, models="user-mean", split="time").rmse
     for source in (flagged, honest.lazy().set_sorted("user", descending=descending), stale, pl.scan_parquet(stale)):
