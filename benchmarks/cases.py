@@ -87,6 +87,7 @@ COMMANDS = [
     Case("score-eight-models", 10 * M, partial(score, models=8), [NOT_SLOWER]),
     Case("rank", 1 * M, partial(rank, peers=["Polars", "DuckDB", "pytrec_eval", "ranx"])),
     Case("rank", 100 * M, rank, [faster(2), faster(3), NO_MORE_MEMORY]),
+    Case("rank-popular", 10 * M, commands.rank_with_popular, [faster(10, "RecTools")]),
     Case(
         "rank-nested", 25 * M, commands.rank_nested, [within(1, commands.LONG_TABLE)], yardsticks=[commands.LONG_TABLE]
     ),

@@ -5,6 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from benchmarks.case import CALLING_THREAD, OURS, PARSER, WARM_CACHE
+from benchmarks.environments import Environment
 from benchmarks.sides import command, script
 
 K = 10
@@ -26,6 +27,7 @@ _RANKERS = {
     "ranx": "peers.rankers.with_ranx",
 }
 _CROSS_VALIDATORS = {"NumPy": "peers.folds.with_numpy", "Surprise": "peers.folds.with_surprise"}
+_RECTOOLS = ("rectools==0.19.0", "pyarrow<21")  # It needs NumPy 1, which the newest pyarrow refuses.
 _TUNED = ("Polars", "DuckDB")
 _USER_RATING = ["userId", "rating"]
 _PAIR_RATING = ["userId", "movieId", "rating"]
@@ -151,6 +153,14 @@ def score_on_spark(dump):
 def rank(dump, peers=_TUNED):
     ours = command("rank", *dump.lists(), "-k", K, "--json")
     return {OURS: ours, **_peers(_RANKERS, peers, *dump.lists(), K)}
+
+
+def rank_with_popular(dump):
+    files, train = dump.lists(), dump.clicks()
+    return {
+        OURS: command("rank", *files, "--train", train, "--model=popular", "-k", K, "--json"),
+        "RecTools": script("peers.rectools_jobs.rank", *files, train, K, runs_in=Environment(dump.folder, _RECTOOLS)),
+    }
 
 
 def rank_nested(dump):

@@ -51,10 +51,14 @@ def pytest_terminal_summary(config):
 def sides(case, pytestconfig):
     option = pytestconfig.option
     sides = case.sides(pytestconfig.stash[_OWN_DUMP] or Dump.synthetic(option.data, case.rows, case.shape))
-    if option.size == "tiny":
-        sides.pop(SLOW_STARTER, None)
-    elif not option.setuponly:
-        _settle(sides)
+    apart = {name: side.runs_in for name, side in sides.items() if isinstance(side, Process) and side.runs_in}
+    if option.size == "tiny":  # This size installs nothing.
+        sides = {name: side for name, side in sides.items() if name not in (SLOW_STARTER, *apart)}
+    else:
+        for environment in apart.values():
+            environment.create()
+        if not option.setuponly:
+            _settle(sides)
     yield sides
     for scratch in ("output", "cold-cache"):
         shutil.rmtree(option.data / scratch, ignore_errors=True)

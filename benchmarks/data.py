@@ -185,6 +185,20 @@ class Dump:
 
         return self.file("-relevant.parquet", write_truth), self.file("-lists.parquet", write_lists)
 
+    def clicks(self):
+        """Training rows for the users of `lists`, about 50 each. No two of the 40 most popular items tie."""
+        users = self.rows // LIST_LENGTH
+
+        def write(path):
+            random = np.random.default_rng(3)
+            fans = [random.choice(users, users * (60 - item) // 150, replace=False) for item in range(40)]
+            user = np.concatenate([*fans, np.repeat(np.arange(users), 40)])
+            popular = np.repeat(np.arange(40), list(map(len, fans)))
+            item = np.concatenate([popular, random.integers(40, _CATALOGUE, users * 40)])
+            _write_parquet(pl.DataFrame({"userId": user + 1, "movieId": item + 1}).sort(PAIR), path)
+
+        return self.file("-clicks.parquet", write)
+
     def nested_lists(self):
         """The same lists with a row for each user, best first, as Spark's recommendForAllUsers gives them."""
         truth, lists = self.lists()

@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from benchmarks.environments import Environment
+
 ROOT = Path(__file__).parent.parent
 _NEEDED_BUDGET = re.compile(r"budget\s+of\s+([\d.]+[MGT]B)")
 
@@ -35,6 +37,7 @@ class Process:
     environment: dict = field(default_factory=dict)
     remove_first: Path | None = None
     may_refuse: bool = False  # Whether a refusal that names a larger budget is an outcome too.
+    runs_in: Environment | None = None  # It must be created before the process runs.
 
     def __call__(self):
         if self.remove_first:
@@ -64,13 +67,14 @@ def command(*arguments, **options):
     return Process([Path(sysconfig.get_path("scripts"), "fasteval"), *arguments], **options)
 
 
-def script(function, *arguments, **options):
+def script(function, *arguments, runs_in=None, **options):
     """A process that imports only `benchmarks.<module>.<function>`'s module, and prints its result."""
     module, _, name = function.rpartition(".")
     code = (
         f"import json, sys; from benchmarks.{module} import {name}; print(json.dumps({name}(*json.loads(sys.argv[1]))))"
     )
-    return Process([sys.executable, "-c", code, json.dumps(arguments, default=str)], **options)
+    python = runs_in.python if runs_in else sys.executable
+    return Process([python, "-c", code, json.dumps(arguments, default=str)], runs_in=runs_in, **options)
 
 
 @dataclass(frozen=True)
