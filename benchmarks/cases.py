@@ -208,6 +208,7 @@ METRICS = [
         rounds=9,
     ),
     Case("confusion_matrix", 25 * M, arrays.confusion, [faster(2, "NumPy"), faster(50, "scikit-learn")]),
+    Case("roc_auc_score", 25 * M, arrays.auc, [faster(8, "rapidstats"), faster(25, "scikit-learn")]),
     Case("Tally", 100, arrays.tally),
     Case("Tally", 100 * K, arrays.tally),
     Case("Tally", 25 * M, arrays.tally, [faster(5, "Polars")], rounds=9),

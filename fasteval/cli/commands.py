@@ -24,18 +24,15 @@ def app() -> None:
 
 
 def _command(
-    kind: type, without: Collection[str] = (), idle: Collection[str] = ()
+    kind: type, without: Collection[str] = ()
 ) -> Callable[[Callable[..., Any]], None]:
-    """Register a function as the command that takes these settings. It gets those that were given, as keywords.
-
-    The `idle` options change nothing in this command. Help leaves them out, but one script may pass them to all.
-    """
+    """Register a function as the command that takes these settings. It gets those that were given, as keywords."""
     declared = [entry for entry in fields(kind) if entry.name not in without]
     # Help lists a command's own options first, and those that every command has last.
     order = list(dict.fromkeys(name for base in kind.__mro__ for name in inspect.get_annotations(base)))
     declared.sort(key=lambda entry: order.index(entry.name))
     options = options_of(kind)
-    parameters = [_parameter(entry, options[entry.name], entry.name in idle) for entry in declared]
+    parameters = [_parameter(entry, options[entry.name]) for entry in declared]
     if issubclass(kind, settings.Job):
         parameters.append(click.Option(["--json"], is_flag=True, help="Print one JSON document."))
         parameters.append(click.Option(["--markdown"], is_flag=True, help="Print Markdown, as for a pull request."))
@@ -56,7 +53,7 @@ def _command(
     return register
 
 
-def _parameter(entry: Field[Any], how: Option, is_hidden: bool) -> click.Parameter:
+def _parameter(entry: Field[Any], how: Option) -> click.Parameter:
     is_required = entry.default is MISSING
     if not entry.kw_only:
         return click.Argument([entry.name], required=is_required, nargs=-1 if _is_repeated(how) else 1)
@@ -66,7 +63,7 @@ def _parameter(entry: Field[Any], how: Option, is_hidden: bool) -> click.Paramet
     # Click would keep only the last of two values, so every option gathers them all.
     kind = get_args(how.kind)[0] if _is_repeated(how) else how.kind
     return click.Option(
-        names, type=kind, multiple=True, required=is_required, metavar=how.metavar, help=how.help, hidden=is_hidden
+        names, type=kind, multiple=True, required=is_required, metavar=how.metavar, help=how.help
     )
 
 

@@ -4,14 +4,15 @@ from typing import cast
 
 from fasteval import metric_table
 from fasteval.report.blocks import Answer
+from fasteval.report.described import described
 from fasteval.report.document import Document, ModelFigures, Rows, figure_of, interval_of, is_baseline, is_probable
-from fasteval.report.wording import ROUNDING, count, error, figure, interval, listed, metric_name, percent
+from fasteval.report.wording import ROUNDING, count, error, interval, listed, metric_name, percent
 from fasteval.text import plural
 
 
 def answer(document: Document) -> Answer:
     if document["command"] == "describe":
-        return _described(document)
+        return described(document)
     if document["command"] == "split":
         return _written(document)
     return _unranked(document) if document["best"] is None else _ranked(document)
@@ -171,36 +172,6 @@ def _unranked(document: Document) -> Answer:
 
 def _highest(top: int) -> str:
     return "highest prediction" if top == 1 else f"{top:,} highest predictions"
-
-
-def _described(document: Document) -> Answer:
-    held_out = document["leave_one_out"]
-    overall, own = held_out["global-mean"], held_out["user-mean"]
-    if overall is None or own is None:
-        sentence = "There are too few ratings to say whether a user's own mean beats the global mean."
-    elif held_out["better"] == "user-mean":
-        sentence = (
-            "A user's own mean predicts better than the global mean: "
-            f"leave-one-out RMSE {error(own)} against {error(overall)}."
-        )
-    elif held_out["better"] == "global-mean":
-        sentence = (
-            "The global mean predicts better than a user's own mean: "
-            f"leave-one-out RMSE {error(overall)} against {error(own)}."
-        )
-    else:
-        sentence = f"A user's own mean and the global mean tie, with leave-one-out RMSE {error(own)}."
-    ratings, users = cast(int, document["rows"]), cast(int, document["users"])
-    return Answer(
-        f"{plural(ratings, 'rating')} by {plural(users, 'user')} of {plural(document['items'], 'item')}",
-        [sentence],
-        [
-            (figure(document["mean"]), "mean rating"),
-            (figure(document["std"]), "deviation of all ratings"),
-            (figure(document["mean_user_std"]), "mean of users' own deviations"),
-            (percent(document["single_rating_share"]), "of users have one rating"),
-        ],
-    )
 
 
 def _written(document: Document) -> Answer:

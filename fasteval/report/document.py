@@ -198,7 +198,7 @@ class TopItem(TypedDict):
     item: Id
     title: str | None
     n: int
-    mean: float
+    mean: Figure
 
 
 LeaveOneOut = TypedDict("LeaveOneOut", {"global-mean": Figure, "user-mean": Figure, "better": str | None})
@@ -229,7 +229,7 @@ class Findings(TypedDict, total=False):
     density: float
     repeated_pairs: int
     time: TimeSpan | None
-    mean: float
+    mean: Figure  # None for a log without ratings.
     std: Figure
     histogram: list[RatingCount]
     ratings_per_user: Distribution

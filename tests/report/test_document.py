@@ -35,7 +35,7 @@ def test_a_key_that_the_views_need_is_missed_when_the_report_is_opened(document)
 
 
 def test_keys_from_a_later_version_are_kept(by_eye, tmp_path):
-    later = by_eye | {"novelty": [1], "models": [model | {"novelty@5": "high"} for model in by_eye["models"]]}
+    later = by_eye | {"novelty": [1], "models": [model | {"serendipity@5": "high"} for model in by_eye["models"]]}
     (tmp_path / "r.json").write_text(json.dumps(later))
     assert fe.Report.load(tmp_path / "r.json").to_dict() == later
 
