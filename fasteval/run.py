@@ -28,6 +28,7 @@ from fasteval.report.document import SCHEMA, Document, Findings, Rows, ScaleReco
 from fasteval.report.gates import Gates
 from fasteval.report.result import Report
 from fasteval.scale import RatingScale
+from fasteval.scoring.slices import slice_columns
 from fasteval.scoring.titles import Titles
 from fasteval.settings import Comparing, Job, Paged, Titled, options_of
 from fasteval.signals import exit_on_terminate
@@ -69,14 +70,16 @@ class Run(ExitStack):
                 for module in ("jinja2", "matplotlib"):
                     import_extra(module, "report")
                 self._page = self.outputs.claim(self._settings.report)
-            self.titles = Titles(self._settings.items if isinstance(self._settings, Titled) else None, self.options)
+            items = self._settings.items if isinstance(self._settings, Titled) else None
+            by = listed(self._settings.by) if isinstance(self._settings, Comparing) else []
+            self.titles = Titles(items, self.options, slice_columns(by))
             self.budget.require(self.titles.table.estimated_size(), "The --items table")
             self.push(stack.pop_all())
         return self
 
     def open(self, table: str, source: Source, request: Request, model: str | None = None) -> Input:
         budget = self.budget.total if self.budget.can_be_kept else None
-        request = replace(request, is_among_others=True)
+        request = replace(request, is_among_others=True, may_lack=tuple(self.titles.columns))
         given = self.inputs[table] = Input(
             source, request, self.options, budget=budget, temp_dir=self._settings.temp_dir
         )

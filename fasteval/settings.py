@@ -150,11 +150,12 @@ class Comparing(Paged, Seeded):
 
     like: float | None = option(None, float, "RATING", "A rating of at least this counts as liked.")
     metric: str | None = option(None, str, "NAME", "The figure that ranks models: rmse (default), mae, auc, fcp...")
+    reference: str | None = option(None, str, "NAME", "Measure differences from this model (default: the best).")
     by: str | Sequence[str] | None = option(
-        None, list[str], "SLICE", "Slice by user-activity, item-popularity, rating, month or a column."
+        None, list[str], "SLICE", "Slice by user-activity, item-popularity, rating, day, week, month or a column."
     )
     require: str | Sequence[str] | None = option(
-        None, list[str], "CONDITION", "Exit with 1 unless this holds: 'rmse<=0.9' or 'svd:rmse<=0.9'."
+        None, list[str], "CONDITION", "Exit with 1 unless this holds: 'rmse<=0.9' or 'new:rmse<=old:rmse+0.005'."
     )
     against: Against | None = _input(None, str, "FILE", "Exit with 1 if a model is worse than in this saved report.")
     tolerance: float = option(0.0, float, "X", "How much worse --against allows (default 0).")
@@ -242,7 +243,7 @@ class Rank(Supplying, Comparing, Job):
         None, list[str], "SLICE", "Slice by user-activity, item-popularity or a user's column."
     )
     require: str | Sequence[str] | None = option(
-        None, list[str], "CONDITION", "Exit with 1 unless this holds: 'ndcg@10>=0.2' or 'als:recall@10>=0.3'."
+        None, list[str], "CONDITION", "Exit with 1 unless this holds: 'ndcg@10>=0.2' or 'new:ndcg@10>=old:ndcg@10'."
     )
     metric: str | None = option(None, str, "NAME", "The figure that ranks models, such as recall@10 (default NDCG).")
     models: str | Sequence[str] | None = option(

@@ -23,9 +23,7 @@ def app() -> None:
     """Score rating predictions fast, with every row accounted for. Try: fasteval demo"""
 
 
-def _command(
-    kind: type, without: Collection[str] = ()
-) -> Callable[[Callable[..., Any]], None]:
+def _command(kind: type, without: Collection[str] = ()) -> Callable[[Callable[..., Any]], None]:
     """Register a function as the command that takes these settings. It gets those that were given, as keywords."""
     declared = [entry for entry in fields(kind) if entry.name not in without]
     # Help lists a command's own options first, and those that every command has last.
@@ -62,9 +60,7 @@ def _parameter(entry: Field[Any], how: Option) -> click.Parameter:
         return click.Option(names, is_flag=True, help=how.help)
     # Click would keep only the last of two values, so every option gathers them all.
     kind = get_args(how.kind)[0] if _is_repeated(how) else how.kind
-    return click.Option(
-        names, type=kind, multiple=True, required=is_required, metavar=how.metavar, help=how.help
-    )
+    return click.Option(names, type=kind, multiple=True, required=is_required, metavar=how.metavar, help=how.help)
 
 
 def _is_repeated(how: Option) -> bool:

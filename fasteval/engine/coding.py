@@ -78,13 +78,14 @@ class Coder:
         columns = given.columns
         roles = [role for role in columns.roles if role != "timestamp" or given.request.times != "as written"]
         numbers = [role for role in roles if role not in _ID_ROLES] + [one.column for one in columns.predictions]
-        labels = {columns.kept_column(name): name for name in given.request.keep}
+        found = {kept.name for kept in columns.kept}
+        labels = {columns.kept_column(name): name for name in given.request.keep if name in found}
         copies = tuple(columns.roles) if given.request.keep_all else ()
         stand_in = "" if "user" in roles else given.request.stand_in
         return cls(tuple(numbers), tuple(role for role in roles if role in _ID_ROLES), labels, copies, stand_in)
 
     def id_columns(self, frame: pl.DataFrame) -> dict[str, pl.Series]:
-        labels = {column: _as_labels(frame[column], name) for column, name in self.labels.items()}
+        labels = {column: as_labels(frame[column], name) for column, name in self.labels.items()}
         return {role: frame[role] for role in self.ids} | labels
 
     def rows(self, frame: pl.DataFrame, id_columns: dict[str, pl.Series] | None = None) -> Rows:
@@ -143,7 +144,7 @@ def require_few_models(models: Collection[str]) -> None:
         raise LimitError(f"A table stacks over {MAX_MODELS:,} models. If it holds only one, give --model-column none.")
 
 
-def _as_labels(column: pl.Series, name: str) -> pl.Series:
+def as_labels(column: pl.Series, name: str) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         raise UsageError(f"--by {name}: that column holds {column.dtype}, which cannot name a slice.")
     if column.dtype in (pl.Int32, pl.Int64) and not column.has_nulls():

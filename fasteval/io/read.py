@@ -145,7 +145,7 @@ class Input:
 
     def ask(self, request: Request) -> None:
         """Settle the columns again, now that the other inputs show what is needed of this one."""
-        self.request = replace(request, is_among_others=self.request.is_among_others)
+        self.request = replace(request, is_among_others=self.request.is_among_others, may_lack=self.request.may_lack)
         self.columns = self._settled()
 
     @cached_property

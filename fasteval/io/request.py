@@ -41,6 +41,7 @@ class Request:
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()  # further columns, by name
+    may_lack: tuple[str, ...] = ()  # those of them that another input may have instead
     keep_all: bool = False
     keep_as_ids: tuple[str, ...] = ()  # those kept columns that rows are matched on
     keep_unrated: bool = False

@@ -65,7 +65,7 @@ class Roles:
             self._accept_log()
         self._add_witness()
         kept = {name: name for name in table.columns} if request.keep_all else {}
-        for name in request.keep:
+        for name in (name for name in request.keep if name not in request.may_lack or self._column(name)):
             kept[name] = self._column(name) or self._raise(f"has no column {shown(name)}. {self._listing()}")
         self.columns = Columns(
             self._roles,

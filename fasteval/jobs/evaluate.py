@@ -14,6 +14,7 @@ from fasteval.io.request import Request
 from fasteval.report.document import Findings
 from fasteval.report.result import Report
 from fasteval.run import Run, rows_record, scale_record
+from fasteval.scoring.error_findings import error_findings
 from fasteval.scoring.errors import ErrorScoring, Scores
 from fasteval.scoring.liking import Liking
 from fasteval.scoring.models import FittedModels, needs_of, own_names
@@ -39,7 +40,7 @@ def evaluate(settings: Evaluate) -> Report:
     with Run(settings) as run:
         models = named_models(settings.models or DEFAULT_MODELS, settings.seed)
         top = TopNFilter(settings.top, settings.top_overall, settings.seed)
-        scoring = ErrorScoring.of(settings, has_training=True, same_rows=top.keeps_all)
+        scoring = ErrorScoring.of(settings, run.titles, has_training=True, same_rows=top.keeps_all)
         saving = None if settings.save_predictions is None else PredictionsFile(settings.save_predictions, run.outputs)
 
         dataset = _load(run, settings, needs_of(models) | top.needs | scoring.needs, scoring.by_item)
@@ -48,7 +49,7 @@ def evaluate(settings: Evaluate) -> Report:
             models = extremes(dataset.survey.spread() if len(folds) > 1 else dataset.spread(folds[0])) | models
         fitted = FittedModels(dataset, models, scale)
         liking = Liking.of(settings, dataset.survey, scale, models, fitted.within_unit)
-        scoring = scoring.prepared(dataset, scale, len(models), liking)
+        scoring = scoring.prepared(dataset, scale, models, liking)
         if top.overall:
             top = top.knowing(dataset.shards.reduce(partial(_highest, dataset.split, fitted, top)))
         if saving:
@@ -57,7 +58,7 @@ def evaluate(settings: Evaluate) -> Report:
         if saving:
             saving.write(kept[BY_FRAME], run.titles)
 
-        found = scoring.findings(scores, kept, dataset, run.titles)
+        found = error_findings(scoring, scores, kept, dataset, run.titles)
         sides: Findings = {"rows": rows_record(dataset), "scale": scale_record(scale), "split": dataset.split.record()}
         if settings.audit or settings.test is not None:
             sides["leakage"] = count_leakage(dataset)

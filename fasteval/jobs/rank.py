@@ -21,6 +21,7 @@ from fasteval.report.result import Report
 from fasteval.run import Run, named_sources, rows_record
 from fasteval.scoring.audit import pair_names
 from fasteval.scoring.catalogue import BASELINES, Catalogue
+from fasteval.scoring.comparison import require_reference
 from fasteval.scoring.list_audit import ListAudit
 from fasteval.scoring.lists import ListScores, ListScoring, ListSource
 from fasteval.scoring.matching import repeated_values
@@ -58,7 +59,7 @@ def rank(settings: Rank) -> Report:
             raise UsageError("--exclude-seen removes training pairs, so it needs --train.")
         if has_training:
             needs |= LEAKAGE_NEEDS
-        slices = slicings(listed(settings.by), has_training, of_lists=True)
+        slices = slicings(listed(settings.by), has_training, {}, of_lists=True)
         for slicing in slices:
             needs |= slicing.needs
             if slicing.needs.roles - {"user"}:
@@ -70,6 +71,7 @@ def rank(settings: Rank) -> Report:
         dataset, models = _load(run, settings, needs)
         if repeated := models.keys() & baselines:
             raise UsageError(f'Two models are called "{min(repeated)}". Rename the file\'s with NAME=FILE.')
+        require_reference(settings.reference, [*models, *baselines])
         slices = [slicing.prepared(dataset, None) for slicing in slices]
         seed = require_seed(settings.seed)
         catalogue = Catalogue.of(dataset, seed) if has_training else None
@@ -78,6 +80,7 @@ def rank(settings: Rank) -> Report:
             baselines,
             cutoffs,
             metric,
+            settings.reference,
             settings.like,
             settings.gain,
             seed,
@@ -192,7 +195,7 @@ def _relevance(column: str | None, like: float | None) -> str:
 def _require_scores(scores: ListScores, dataset: Dataset, relevance: str) -> None:
     if not scores.scored:
         raise InputError(f"No user has a relevant item in {dataset.test.given.name}. {relevance}")
-    for by, mixed in scores.mixed.items():
+    for by, (_, mixed) in scores.slices.items():
         if mixed:
             user = shown(dataset.names.of(mixed[0])[0])
             raise InputError(f"--by {by} needs one value for each user, but user {user} has several.")

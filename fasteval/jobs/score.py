@@ -22,6 +22,7 @@ from fasteval.report.document import Findings
 from fasteval.report.result import Report
 from fasteval.run import Run, named_sources, rows_record, scale_record
 from fasteval.scoring.audit import audit_notes, pair_names
+from fasteval.scoring.error_findings import error_findings
 from fasteval.scoring.errors import ErrorScoring, Scores
 from fasteval.scoring.keyed import with_users
 from fasteval.scoring.liking import Liking
@@ -73,7 +74,7 @@ def score(settings: Score) -> Report:
             learner = "--model" if settings.models else "--missing fill"
             raise UsageError(f"{learner} learns from training rows, so it needs --train.")
         baselines = named_models(settings.models, require_seed(settings.seed))
-        scoring = ErrorScoring.of(settings, has_training=settings.train is not None)
+        scoring = ErrorScoring.of(settings, run.titles, has_training=settings.train is not None)
 
         on = _Keys.parse(settings.on)
         dataset, files = _load(run, settings, on, needs_of(baselines) | scoring.needs)
@@ -90,7 +91,7 @@ def score(settings: Score) -> Report:
         )
         if fill is not None and liking is not None and any(map(liking.is_labelled, supply.models)):
             raise UsageError("--missing fill gives a rating, but these are probabilities. Give --missing drop.")
-        scoring = scoring.prepared(dataset, scale, len(models), liking)
+        scoring = scoring.prepared(dataset, scale, models, liking)
         (audits, disputed, scores), kept = dataset.shards.run(summing(partial(_score, supply, fitted, scoring)))
 
         # Where every row found its match, the truth and the predictions cannot spell an id differently.
@@ -103,7 +104,7 @@ def score(settings: Score) -> Report:
         run.notes += audit_notes(dataset, supply, audits, run.inputs)
         is_joined = {name: one.table != HELD or one.stacked_as is not None for name, one in supply.models.items()}
         joins = {name: audit.counts() for name, audit in audits.items() if is_joined[name] or audit.missing}
-        found = scoring.findings(scores, kept, dataset, run.titles, joins)
+        found = error_findings(scoring, scores, kept, dataset, run.titles, joins)
         if not found["models"][0]["n"]:
             raise InputError("No row has a prediction from every model, so --missing drop leaves nothing to score.")
         sides: Findings = {"rows": rows_record(dataset), "scale": scale_record(scale)}

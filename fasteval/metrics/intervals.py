@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fasteval.kernels.products import sum_products
+from fasteval.metrics.significance import two_sided
 from fasteval.metrics.variance import pool_centred
 
 Vector = NDArray[np.float64]
@@ -43,6 +45,12 @@ class Moments:
             block -= mean[:, None]
             total += cls(block.shape[1], mean, block @ block.T, np.einsum("ij,ij->i", squared, squared))
         return total
+
+    @classmethod
+    def from_sums(cls, sums: Vector) -> Moments:
+        """Take one group's square from `grouped_sums`."""
+        count, mean = int(sums[-2, -1]), sums[-2, :-1] / max(sums[-2, -1], 1)
+        return cls(count, mean, sums[:-2, :-1] - count * np.outer(mean, mean), sums[-1, :-1])
 
     def __add__(self, other: Moments) -> Moments:
         if not (self.count and other.count):
@@ -104,6 +112,13 @@ class Moments:
         return (self._sum_of_squares(column) / math.sqrt(fourth_powers)) ** 2 if fourth_powers else math.inf
 
 
+def grouped_sums(columns: Sequence[Vector], groups: NDArray[np.int32], count: int) -> Vector:
+    """Sum the users of each of many groups, in a form that adds up and that `Moments.from_sums` reads."""
+    sums = np.zeros((count, len(columns) + 2, len(columns) + 1))
+    sum_products(groups, np.column_stack(columns), sums)
+    return sums
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A smooth function of the means. Its error over its `standard_error` is taken as Student's t on `degrees`."""
@@ -136,6 +151,15 @@ class Estimate:
         # What is left when equal terms cancel is rounding noise, and its root would not be small.
         spread = spread if spread > 1e-13 * float(size @ np.abs(products) @ size) else 0.0
         return math.sqrt((spread + self.unseen_spread) * users / (users - 1)) / self.moments.count
+
+    @property
+    def p_value(self) -> float | None:
+        """The chance of a value this far from zero, were the true one zero."""
+        if (error := self.standard_error) is None:
+            return None
+        if not error:
+            return 0.0 if abs(self.value) > 1e-12 else 1.0
+        return two_sided(self.value / error, self.degrees)
 
     def interval(self, low: float = -math.inf, high: float = math.inf) -> list[float] | None:
         """Give the 95% interval, if there is one, clipped to the values that the figure can take."""

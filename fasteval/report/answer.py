@@ -5,9 +5,20 @@ from typing import cast
 from fasteval import metric_table
 from fasteval.report.blocks import Answer
 from fasteval.report.described import described
-from fasteval.report.document import Document, ModelFigures, Rows, figure_of, interval_of, is_baseline, is_probable
-from fasteval.report.wording import ROUNDING, count, error, interval, listed, metric_name, percent
+from fasteval.report.document import (
+    Document,
+    Measured,
+    ModelFigures,
+    Rows,
+    figure_of,
+    interval_of,
+    is_baseline,
+    is_probable,
+)
+from fasteval.report.wording import ROUNDING, count, error, interval, listed, metric_name, p_value, percent
 from fasteval.text import plural
+
+LEVEL = 0.05
 
 
 def answer(document: Document) -> Answer:
@@ -31,14 +42,18 @@ def standings(document: Document) -> list[ModelFigures]:
     return sorted(models, key=place)
 
 
-def verdict(model: ModelFigures, metric: str) -> str:
-    """What a model's paired difference from the best one shows."""
-    ends = interval_of(model, f"{metric}_difference")
-    if (gap := figure_of(model, f"{metric}_difference")) is not None and abs(gap) <= ROUNDING:
+def verdict(entry: Measured, metric: str) -> str:
+    """Say what a paired difference from the reference shows. A report without p-values goes by the interval."""
+    gap, ends = figure_of(entry, f"{metric}_difference"), interval_of(entry, f"{metric}_difference")
+    if gap is not None and abs(gap) <= ROUNDING:
         return "tied"
-    if not ends:
+    if gap is None or not ends:
         return "unknown"
-    return "could be chance" if ends[0] <= 0 <= ends[1] else "clearly worse"
+    chance = figure_of(entry, f"{metric}_p_value")
+    is_unclear = ends[0] <= 0 <= ends[1] if chance is None else chance >= LEVEL
+    if is_unclear:
+        return "could be chance"
+    return "clearly worse" if metric_table.metric(metric).worsening(0, gap) > 0 else "clearly better"
 
 
 def outcome(document: Document) -> str | None:
@@ -61,6 +76,8 @@ def _ranked(document: Document) -> Answer:
     if not others:
         headline = f"{best['name']} has {name} {value}"
         sentences.append(f"The 95% interval is {interval(ends)}." if ends else _no_interval(best, metric))
+    elif "reference" in document:
+        headline, sentences, highlights = _challenged(document)
     elif tied := [model["name"] for model in others if verdict(model, metric) == "tied"]:
         headline = f"{listed([best['name'], *tied])} tie for best, with {name} {value}"
         sentences.append(f"Differences are measured from {best['name']}.")
@@ -129,13 +146,44 @@ def _lead(best: ModelFigures, others: list[ModelFigures], metric: str) -> list[s
         return [lead, _no_interval(best, metric)]
     span = interval([-ends[1], -ends[0]] if higher_is_better else ends)
     unsure = [model["name"] for model in others if verdict(model, metric) == "could be chance"]
-    if second["name"] in unsure:
+    if second["name"] in unsure and ends[0] <= 0 <= ends[1]:
         sentences = [lead, f"The lead could be chance: its 95% interval, {span}, includes zero."]
+    elif second["name"] in unsure:
+        sentences = [lead, f"Among so many models the lead could be chance: {_adjusted(second, metric)}."]
     else:
         sentences = [lead, f"The lead is clear: its 95% interval is {span}."]
     if rest := [name for name in unsure if name != second["name"]]:
         sentences.append(f"These test rows cannot tell {best['name']} from {listed(rest)}.")
     return sentences
+
+
+def _challenged(document: Document) -> tuple[str, list[str], list[tuple[str, str]]]:
+    """Set the best of the other models against the reference."""
+    metric, name, models = document["metric"], metric_name(document["metric"]), standings(document)
+    reference = next(model for model in models if model["name"] == document["reference"])
+    first, *rest = (model for model in models if model is not reference)
+    relation = {
+        "clearly better": "is clearly better than",
+        "clearly worse": "is clearly worse than",
+        "could be chance": "cannot be told from",
+        "tied": "ties with",
+        "unknown": "is set beside",
+    }[verdict(first, metric)]
+    ours, theirs = (error(figure_of(model, metric)) for model in (first, reference))
+    headline = f"{first['name']} {relation} {reference['name']}, with {name} {ours} against {theirs}"
+    gap, ends = error(figure_of(first, f"{metric}_difference"), sign="+"), interval_of(first, f"{metric}_difference")
+    sentences = [f"The difference is {gap}.", _no_interval(first, metric)]
+    if ends:
+        sentences[1] = f"Its 95% interval is {interval(ends, sign='+')}, and {_adjusted(first, metric)}."
+    for found in ("clearly better", "clearly worse"):
+        if names := [model["name"] for model in rest if verdict(model, metric) == found]:
+            sentences.append(f"{found.capitalize()} than {reference['name']}: {listed(names)}.")
+    highlights = [(ours, f"{name} of {first['name']}"), (theirs, f"{name} of {reference['name']}, the reference")]
+    return headline, sentences, highlights
+
+
+def _adjusted(model: ModelFigures, metric: str) -> str:
+    return f"its adjusted p-value is {p_value(figure_of(model, f'{metric}_p_value'))}"
 
 
 def _no_interval(model: ModelFigures, metric: str) -> str:

@@ -1,25 +1,24 @@
-"""Models side by side: their figures, their differences from the best, their folds and their slices."""
+"""Models side by side: their figures, their differences from the best."""
 
-import statistics
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import cast
 
 from fasteval import metric_table
 from fasteval.metric_table import ERROR_METRICS, LIST_METRICS, Metric
 from fasteval.report.answer import standings, verdict
-from fasteval.report.blocks import Block, Curves, Dots, Estimates, Section, Table
+from fasteval.report.blocks import Block, Curves, Estimates, Section, Table
 from fasteval.report.document import (
     Document,
     Interval,
     Measured,
     ModelFigures,
     Rows,
-    SliceFigures,
     figure_of,
     has_figure,
     interval_of,
+    reference_of,
 )
-from fasteval.report.wording import count, error, interval, metric_name, metric_value
+from fasteval.report.wording import count, error, interval, metric_name, metric_value, p_value
 
 _UNTRAINED = [entry for entry in LIST_METRICS if not entry.needs_training]
 _CURVES = ("ndcg", "recall")
@@ -68,20 +67,27 @@ def differences(document: Document) -> Table | None:
     metric, rivals = document["metric"], _rivals(document)
     if not rivals:
         return None
-    header = ["model", f"{metric_name(metric)} minus the best", "95% interval", "verdict"]
-    rows = [
-        [
-            model["name"],
-            error(figure_of(model, f"{metric}_difference"), sign="+"),
-            interval(interval_of(model, f"{metric}_difference"), sign="+"),
-            verdict(model, metric),
-        ]
-        for model in rivals
-    ]
-    if not _any(rivals, f"{metric}_difference_interval"):
-        return Table(header[:2], [row[:2] for row in rows])
+    columns = difference_columns(document, rivals, metric)
+    rows = list(zip((model["name"] for model in rivals), *columns.values(), strict=True))
     legend = "Differences are paired by user, so they can be clear where the models' own intervals overlap."
-    return Table(header, rows, legend)
+    if "p" in columns and len(rivals) > 1:
+        legend += f" p is adjusted by Holm's method for {len(rivals)} comparisons, and decides the verdict."
+    return Table(["model", *columns], rows, legend if len(columns) > 1 else "")
+
+
+def difference_columns(document: Document, entries: Sequence[Measured], metric: str) -> dict[str, list[str]]:
+    key = f"{metric}_difference"
+    columns = {_difference_name(document, metric): [error(figure_of(entry, key), sign="+") for entry in entries]}
+    if _any(entries, f"{key}_interval"):
+        columns["95% interval"] = [interval(interval_of(entry, key), sign="+") for entry in entries]
+        if _any(entries, f"{metric}_p_value"):
+            columns["p"] = [p_value(figure_of(entry, f"{metric}_p_value")) for entry in entries]
+        columns["verdict"] = [verdict(entry, metric) for entry in entries]
+    return columns
+
+
+def _difference_name(document: Document, metric: str) -> str:
+    return f"{metric_name(metric)} minus {document.get('reference', 'the best')}"
 
 
 def overview(document: Document) -> Section:
@@ -93,7 +99,10 @@ def overview(document: Document) -> Section:
         measure = f"{name} ({side} is better)"
         blocks.append(Estimates("models", f"{name} of each model{sure}", measure, values, best))
     if gaps := _estimates(_rivals(document)[: CONTENDERS - 1], f"{metric}_difference"):
-        title, measure = f"How far the nearest rivals are from {best}", f"{name} minus the best"
+        title, measure = (
+            f"How far the nearest rivals are from {reference_of(document)}",
+            _difference_name(document, metric),
+        )
         stretch = min(2.7, len(values) / len(gaps))
         blocks.append(Estimates("differences", title, measure, gaps, differences=True, stretch=stretch))
     blocks += [leaderboard(document), differences(document)]
@@ -113,7 +122,7 @@ def _estimates(models: list[ModelFigures], key: str) -> dict[str, tuple[float, I
     }
 
 
-def _any(models: list[ModelFigures], key: str) -> bool:
+def _any(models: Sequence[Measured], key: str) -> bool:
     return any(figure_of(model, key) is not None for model in models)
 
 
@@ -150,7 +159,7 @@ def cutoffs(document: Document) -> Iterator[Section]:
         yield Section("By list length", curves)
 
 
-def _held_by(part: Measured, document: Document) -> str:
+def held_by(part: Measured, document: Document) -> str:
     """Name the figure to show for a fold or slice: the one that ranks the models, if parts have it."""
     cutoff = document["metric"].partition("@")[2]
     choices = [
@@ -158,57 +167,3 @@ def _held_by(part: Measured, document: Document) -> str:
         *(key for key in part if metric_table.is_metric(key) and key.partition("@")[2] == cutoff),
     ]
     return next(key for key in choices if has_figure(part, key))
-
-
-def folds(document: Document) -> Section | None:
-    models = standings(document)
-    if not models[0].get("folds"):
-        return None
-    metric = _held_by(models[0]["folds"][0], document)
-    columns = {
-        f"fold {fold['fold']}": [error(figure_of(model["folds"][index], metric)) for model in models]
-        for index, fold in enumerate(models[0]["folds"])
-    }
-    values = ([value for fold in model["folds"] if (value := figure_of(fold, metric)) is not None] for model in models)
-    columns["spread"] = [error(statistics.stdev(own) if len(own) > 1 else None) for own in values]
-    name = metric_name(metric)
-    legend = f"Spread: the standard deviation of the folds' {name}s. Every other figure pools all folds."
-    return Section(f"{name} in each fold", [by_model(document, columns, legend)])
-
-
-def slices(document: Document) -> Iterator[Section]:
-    models = standings(document)
-    unit = "users" if document["command"] == "rank" else "rows"
-    found: dict[str, dict[str, dict[str, SliceFigures]]] = {}
-    for model in models:
-        for entry in model.get("slices") or []:
-            label = entry["slice"] or "(empty)"
-            found.setdefault(entry["by"], {}).setdefault(label, {})[model["name"]] = entry
-    for by, groups in found.items():
-        metric = _held_by(next(entry for group in groups.values() for entry in group.values()), document)
-        series = {
-            model["name"]: [figure_of(group.get(model["name"], {}), metric) for group in groups.values()]
-            for model in models
-        }
-        # Under --top each model has rows of its own, so a slice's size is a range.
-        sizes = [[entry.get("n") or entry.get("users") or 0 for entry in group.values()] for group in groups.values()]
-        spans = [" to ".join(map(count, sorted({min(each), max(each)}))) for each in sizes]
-        rows = list(zip(groups, spans, *(map(error, values) for values in series.values()), strict=True))
-        picture = _sliced(by, metric_name(metric), list(groups), [max(each) for each in sizes], series)
-        yield Section(f"{metric_name(metric)} by {by}", [picture, Table([by, unit, *series], rows)])
-
-
-def _sliced(
-    by: str, measure: str, labels: list[str], sizes: list[int], series: dict[str, list[float | None]]
-) -> Curves | Dots:
-    name, title = f"slices:{by}", f"Slices of {by}"
-    if len(series) > CONTENDERS:
-        title += f", {CONTENDERS} of {len(series)} models"
-        series = dict(list(series.items())[:CONTENDERS])
-    if by == "month" and len(labels) > MOST_DOTS:
-        return Curves(name, title, by, measure, range(len(labels)), labels, series)
-    if len(labels) > MOST_DOTS:
-        title += f", the {MOST_DOTS} largest of {len(labels):,} slices"
-    kept = sorted(sorted(range(len(labels)), key=lambda index: -sizes[index])[:MOST_DOTS])
-    series = {model: [values[index] for index in kept] for model, values in series.items()}
-    return Dots(name, title, measure, [labels[index] for index in kept], series)

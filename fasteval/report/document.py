@@ -217,6 +217,7 @@ class Findings(TypedDict, total=False):
     fingerprint: dict[str, str]
     metric: str
     best: str | None
+    reference: str
     models: list[ModelFigures]
     checks: list[Check]
     cutoffs: list[int]
@@ -276,6 +277,11 @@ def model_entry(name: str, *parts: Mapping[str, object]) -> ModelFigures:
             group, _, inner = key.rpartition(".")
             (entry[group] if group else entry)[inner] = value
     return cast(ModelFigures, entry)
+
+
+def reference_of(document: Document) -> str | None:
+    """Name the model that differences are measured from."""
+    return document.get("reference", document["best"])
 
 
 def is_baseline(model: ModelFigures) -> bool:

@@ -3,50 +3,18 @@
 from __future__ import annotations
 
 import math
-import operator
 import os
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 from fasteval import metric_table
 from fasteval.errors import InputError, UsageError
+from fasteval.report.conditions import Condition
 from fasteval.report.document import Check, Document, Figure, ModelFigures, figure_of, has_figure, is_baseline
 from fasteval.report.result import Report, checked_document, document_of
+from fasteval.report.wording import ROUNDING
 
 Against = str | os.PathLike[str] | Report | dict[str, Any]
-
-_OPERATORS = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "=": operator.eq,
-    "<": operator.lt,
-    ">": operator.gt,
-}
-_CONDITION = re.compile(r"(?:(.+):)?\s*([\w@.-]+)\s*(<=|>=|==|=|<|>)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)", re.I)
-_ROUNDING = 1e-12  # Two runs of one job agree to this, and no closer.
-
-
-@dataclass(frozen=True)
-class Condition:
-    model: str | None
-    figure: str
-    comparison: str
-    limit: float
-
-    @classmethod
-    def parse(cls, text: str) -> Condition:
-        if not (parts := _CONDITION.fullmatch(text.strip())):
-            raise UsageError(
-                f"\"{text}\" is not a condition. Write 'rmse<=0.9' or 'svd:rmse<=0.9', "
-                "in quotes so that the shell leaves < and > alone."
-            )
-        return cls(parts[1] and parts[1].strip(), parts[2].lower(), parts[3], float(parts[4]))
-
-    def __str__(self) -> str:
-        return f"{self.figure}{self.comparison}{self.limit:.15g}"
 
 
 class Gates:
@@ -71,11 +39,13 @@ class Gates:
         models = {model["name"]: model for model in document["models"]}
         checks, counted = [], set()
         for condition in self._conditions:
-            if condition.model is not None and condition.model not in models:
-                raise UsageError(f'--require names "{condition.model}", but the models are: {", ".join(models)}.')
-            for name in covered if condition.model is None else [condition.model]:
-                checks.append(_required(condition, models[name], document["best"] is not None))
-                counted |= {name} if condition.figure.removeprefix("join.") == "missing" else set()
+            if unknown := [name for name in condition.named_models if name not in models]:
+                raise UsageError(f'--require names "{unknown[0]}", but the models are: {", ".join(models)}.')
+            others = [name for name in covered if name not in condition.named_models]
+            if not (names := others if condition.own.model is None else [condition.own.model]):
+                raise UsageError(f"--require {condition} covers no other model. Name one, as in 'new:{condition}'.")
+            checks += [condition.check(name, models, document["best"] is not None) for name in names]
+            counted |= set(names) if condition.own.figure.removeprefix("join.") == "missing" else set()
         if self._earlier:
             checks += self._compared(document, self._earlier, models)
         for name, model in models.items():
@@ -107,9 +77,11 @@ class Gates:
         names = self._comparable(document, before)
         now, then = document["fingerprint"], earlier["fingerprint"]
         if not (shared := now.keys() & then.keys()) or any(now[key] != then[key] for key in shared):
+            sign = ">=" if metric_table.metric(metric).higher_is_better else "<="
             document["notes"].append(
                 "The test rows differ from those of the saved report, so a change may come from the rows as well as "
-                "from the model. Only --tolerance is allowed for it. To compare on the same rows, keep one test file."
+                "from the model. Only --tolerance is allowed for it. To gate changing data, score both models on the "
+                f"same rows, with --require 'new:{metric}{sign}old:{metric}'."
             )
         return [
             self._no_worse(name, metric, figure_of(models[name], metric), figure_of(before[name], metric))
@@ -122,7 +94,7 @@ class Gates:
         supplied = [model["name"] for model in document["models"] if not is_baseline(model)]
         common = [name for name in supplied or names if name in before]
         new = [name for name in supplied if name not in before]
-        required = {condition.model for condition in self._conditions}
+        required = {condition.own.model for condition in self._conditions}
         if unchecked := [name for name in new if name not in required]:
             metric = document["metric"]
             example = f"{metric}>=0.2" if metric_table.metric(metric).higher_is_better else f"{metric}<=0.9"
@@ -145,7 +117,7 @@ class Gates:
         condition = f"{metric} no worse than before by more than {allowed:.6g}"
         if new is None or old is None:
             return _check(name, condition, new, False, f"{name}: {metric} is undefined in one of the runs.")
-        passed = metric_table.metric(metric).worsening(old, new) <= allowed + _ROUNDING
+        passed = metric_table.metric(metric).worsening(old, new) <= allowed + ROUNDING
         verdict = "within" if passed else "worse by more than"
         message = f"{name}: {metric} went from {old:.6g} to {new:.6g}, {verdict} the {allowed:.6g} allowed."
         return _check(name, condition, new, passed, message)
@@ -159,34 +131,6 @@ def _meaning(model: ModelFigures, metric: str) -> object:
         return like["threshold"], like.get("cut", like["threshold"])
     is_of_labels = metric.startswith("like.") or (like.get("probabilities") and like["threshold"] > 1)
     return like["threshold"] if is_of_labels else None
-
-
-def _required(condition: Condition, model: ModelFigures, has_best: bool) -> Check:
-    figures: dict[str, Any] = {"missing": 0, "extra": 0, "duplicate": 0}  # A baseline predicts every row, once.
-    for key, value in model.items():
-        if isinstance(value, dict):
-            figures |= {f"{key}.{inner}": figure for inner, figure in value.items()}
-            figures |= value if key in ("join", "lists") else {}
-        elif key != "name":
-            figures[key] = value
-    for key, value in list(figures.items()):
-        if has_best and f"{key}_interval" in figures and not key.endswith("_difference"):
-            # A report leaves out the best model's difference from itself.
-            figures.setdefault(f"{key}_difference", None if value is None else 0.0)
-    figures = {
-        key: value for key, value in figures.items() if not isinstance(value, list | str) and "interval" not in key
-    }
-    if condition.figure not in figures and f"like.{condition.figure}" in figures:
-        condition = replace(condition, figure=f"like.{condition.figure}")
-    if condition.figure not in figures:
-        known = ", ".join(key for key in figures if not key.startswith(("join.", "lists.")) and "difference" not in key)
-        raise UsageError(f'--require: there is no figure "{condition.figure}". There are: {known}.')
-    name, value = model["name"], figures[condition.figure]
-    passed = value is not None and _OPERATORS[condition.comparison](value, condition.limit)
-    digits = 15 if value and math.isclose(value, condition.limit, rel_tol=1e-5) else 6
-    written = "undefined" if value is None else f"{value:.{digits}g}"
-    message = f"{name}: {condition.figure} is {written}, which {'meets' if passed else 'fails'} {condition}."
-    return _check(name, str(condition), value, passed, message)
 
 
 def _check(model: str, condition: str, value: Figure, passed: bool, message: str) -> Check:

@@ -8,6 +8,7 @@ from fasteval.report.answer import answer, outcome
 from fasteval.report.blocks import Block, Facts, Section, Table
 from fasteval.report.document import Document
 from fasteval.report.outline import findings
+from fasteval.report.slices import slices
 from fasteval.report.wording import printable_document
 
 # Inline markup, table cells, and GitHub's maths, links and emoji.
@@ -26,7 +27,7 @@ def render(document: Document) -> str:
         parts.append(f"**{checked}**")
     if "models" in document:
         parts += [_block(table) for table in _model_tables(document)]
-        sections = [*comparison.slices(document), accounting.audit(document)]
+        sections = [*slices(document), accounting.audit(document)]
     else:
         sections = [*findings(document)]
     for section in (accounting.checks(document), *sections, accounting.reading(document)):

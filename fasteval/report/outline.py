@@ -3,7 +3,9 @@
 from fasteval.report import accounting, comparison, dataset, mistakes
 from fasteval.report.blocks import Section
 from fasteval.report.document import Document
+from fasteval.report.folds import folds
 from fasteval.report.liking import liking
+from fasteval.report.slices import slices
 
 
 def findings(document: Document) -> list[Section]:
@@ -13,14 +15,14 @@ def findings(document: Document) -> list[Section]:
         return [accounting.outputs(document)]
     sections: list[Section | None] = [comparison.overview(document)]
     if document["command"] == "rank":
-        sections += [*comparison.cutoffs(document), *comparison.slices(document)]
+        sections += [*comparison.cutoffs(document), *slices(document)]
     else:
         sections += [
-            comparison.folds(document),
+            folds(document),
             mistakes.confusion(document),
             mistakes.more_figures(document),
             liking(document),
-            *comparison.slices(document),
+            *slices(document),
             mistakes.worst_items(document),
         ]
     return [section for section in (*sections, accounting.audit(document)) if section]

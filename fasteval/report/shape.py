@@ -1,5 +1,6 @@
 """Checks a saved report against the document's types, so that a damaged one is refused when it is opened."""
 
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache
@@ -30,6 +31,8 @@ def _document_faults(document: dict[str, Any]) -> Iterator[str]:
         metric = document["metric"]
         if not is_metric(metric):
             yield "report.metric names no known figure"
+        if "reference" in document and all(one["name"] != document["reference"] for one in document.get("models", [])):
+            yield "report.reference names no model"
         for index, model in enumerate(document.get("models", [])):
             if not has_figure(model, metric):
                 yield f"report.models[{index}].{metric} is missing"
@@ -57,7 +60,7 @@ def _type_of(record: Any, key: str) -> Any:
     if key in declared:
         return declared[key]
     is_measured = declared.keys() >= _declared_types(Measured).keys()
-    figure = ("like." if record is LikeFigures else "") + str(key).removesuffix("_interval").removesuffix("_difference")
+    figure = ("like." if record is LikeFigures else "") + re.sub(r"(_difference|_p_value)?(_interval)?$", "", str(key))
     if (is_measured or record is LikeFigures) and is_metric(figure):
         return Interval if key.endswith("_interval") else Figure
     return Any

@@ -51,6 +51,12 @@ def interval(ends: Sequence[float] | None, *, sign: str = "") -> str:
     return " to ".join(error(end, sign=sign) for end in ends) if ends else UNDEFINED
 
 
+def p_value(value: float | None) -> str:
+    if value is None:
+        return UNDEFINED
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
 def count(value: int | None) -> str:
     return UNDEFINED if value is None else f"{value:,}"
 
@@ -76,4 +82,6 @@ def metric_name(key: str) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
+    """Join names, or the first few of many, so that a sentence stays one."""
+    names = [*names[:4], f"{len(names) - 4:,} more"] if len(names) > 5 else names
     return " and ".join(names) if len(names) < 3 else f"{', '.join(names[:-1])} and {names[-1]}"

@@ -1,9 +1,9 @@
-"""How sure a figure is, how far a model is from the best, and which rows were tested."""
+"""How sure a figure is, how far a model is from the reference, and which rows were tested."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from fasteval.errors import UsageError
 from fasteval.kernels.hashing import digest
 from fasteval.metric_table import RATING_METRICS, metric
 from fasteval.metrics.intervals import Estimate
+from fasteval.metrics.significance import holm
+from fasteval.report.document import Findings
 
 
 def rating_metric(name: str) -> str:
@@ -31,22 +33,37 @@ def best_of(key: str, figures: Mapping[str, float | None]) -> str | None:
     return next((name for name, value in known.items() if value <= least + 1e-13 * abs(least)), None)
 
 
-def compared(key: str, name: str, estimates: Mapping[str, Estimate], best: str | None) -> dict[str, object]:
-    """Give a model's interval and, paired by user, its difference from the best model."""
-    figures: dict[str, object] = {f"{key}_interval": estimates[name].interval(*metric(key).bounds)}
-    if best is not None and best != name:
-        difference = estimates[name] - estimates[best]
-        figures |= {f"{key}_difference": difference.value, f"{key}_difference_interval": difference.interval()}
-    return figures
+def require_reference(reference: str | None, names: Collection[str]) -> None:
+    if reference is not None and reference not in names:
+        raise UsageError(f'--reference names "{reference}", but the models are: {", ".join(names)}.')
 
 
-def unpaired(key: str, name: str, values: Mapping[str, float | None], best: str | None) -> dict[str, object]:
-    """Give the bare difference, where there is no sampling unit or the figure has no interval."""
-    figures: dict[str, object] = {f"{key}_interval": None}
-    if best is not None and best != name:
-        own, theirs = values[name], values[best]
-        difference = None if own is None or theirs is None else own - theirs
-        figures |= {f"{key}_difference": difference, f"{key}_difference_interval": None}
+def standing(key: str, best: str | None, reference: str | None) -> Findings:
+    found: Findings = {"metric": key, "best": best}
+    return found if reference is None else found | {"reference": reference}
+
+
+def comparisons(
+    key: str, values: Mapping[str, float | None], estimates: Mapping[str, Estimate], reference: str | None
+) -> dict[str, dict[str, object]]:
+    """Give each model's interval and its difference from the reference, which is paired where both have an estimate."""
+    known = {name: estimates[name] for name, value in values.items() if value is not None and name in estimates}
+    bounds = metric(key).bounds
+    figures: dict[str, dict[str, object]] = {
+        name: {f"{key}_interval": known[name].interval(*bounds) if name in known else None} for name in values
+    }
+    if reference is None or reference not in values:
+        return figures
+    rivals, base = [name for name in values if name != reference], values[reference]
+    paired = {name: known[name] - known[reference] for name in rivals if name in known and reference in known}
+    adjusted = holm({name: p for name, difference in paired.items() if (p := difference.p_value) is not None})
+    for name in rivals:
+        value = values[name]
+        figures[name] |= {
+            f"{key}_difference": None if value is None or base is None else value - base,
+            f"{key}_difference_interval": paired[name].interval() if name in paired else None,
+            f"{key}_p_value": adjusted.get(name),
+        }
     return figures
 
 

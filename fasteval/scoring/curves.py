@@ -79,7 +79,7 @@ class Curve:
         knots = np.maximum.accumulate(knots)
         of_liked = (1 - np.interp(scores, knots, above[:, 1]) / self.others - self.auc) / self.liked
         of_others = (np.interp(scores, knots, above[:, 0]) / self.liked - self.auc) / self.others
-        return np.where(is_liked, of_liked, of_others)
+        return np.asarray(np.where(is_liked, of_liked, of_others))
 
 
 def _edges(sample: Array, ranges: int) -> Array:

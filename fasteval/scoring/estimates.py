@@ -17,13 +17,16 @@ from fasteval.scoring.curves import Curve
 SCORED, LIKED = "scored", "liked"
 
 
-def user_moments(key: str, sums: Sequence[Mapping[str, Array]], same_rows: bool) -> Moments:
-    """Take each model's numerator of this figure, then the denominators. Those that are all alike stand once."""
+def ratio_columns(key: str, sums: Sequence[Mapping[str, Array]], same_rows: bool) -> list[Array]:
+    """List each model's numerator of this figure, then the denominators. Those that are all alike stand once."""
     numerator, denominator = metric(key).by_user or ("", "")
-    tops = [own[numerator] for own in sums]
-    bottoms = [own[denominator] for own in (sums[:1] if same_rows else sums)]
-    is_scored = np.any(bottoms, axis=0)
-    return Moments.of(tops + bottoms if is_scored.all() else [column[is_scored] for column in tops + bottoms])
+    return [own[numerator] for own in sums] + [own[denominator] for own in (sums[:1] if same_rows else sums)]
+
+
+def user_moments(key: str, sums: Sequence[Mapping[str, Array]], same_rows: bool) -> Moments:
+    columns = ratio_columns(key, sums, same_rows)
+    is_scored = np.any(columns[len(sums) :], axis=0)
+    return Moments.of(columns if is_scored.all() else [column[is_scored] for column in columns])
 
 
 def ratio_estimates(key: str, moments: Moments, names: Sequence[str], same_rows: bool) -> dict[str, Estimate]:

@@ -78,6 +78,9 @@ class Liking:
         """Tell whether a model's errors are against the label, in place of the rating."""
         return name in self.probable and not self.is_binary
 
+    def is_alike(self, name: str, other: str) -> bool:
+        return self.is_labelled(name) == self.is_labelled(other)
+
     def cut(self, name: str) -> float:
         return self.threshold if self.threshold is not None else 0.5 if name in self.probable else self.like
 

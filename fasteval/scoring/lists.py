@@ -11,22 +11,22 @@ import numpy as np
 
 from fasteval.engine.groups import Dictionary, Totals
 from fasteval.engine.pairs import Indexed
-from fasteval.engine.rows import Array, Ids, Rows
+from fasteval.engine.rows import Array, Rows
 from fasteval.engine.steps import Shard
 from fasteval.metric_table import EXPOSURE_METRICS, HIT_METRICS, SHOWN_METRICS, Metric
 from fasteval.metrics.intervals import Estimate, Moments
 from fasteval.report.document import Figure, Findings, model_entry
 from fasteval.scale import NOISE
 from fasteval.scoring.catalogue import Catalogue
-from fasteval.scoring.comparison import best_of, compared, digests, fingerprint, unpaired
+from fasteval.scoring.comparison import best_of, comparisons, digests, fingerprint, standing
 from fasteval.scoring.exposure import Exposure, Shown
 from fasteval.scoring.list_audit import ListAudit
+from fasteval.scoring.list_slices import ListSlices
 from fasteval.scoring.slices import HeadAndTail, Slicing
 from fasteval.scoring.stacked import unstacked
 from fasteval.scoring.toplists import Hits, Ranked, Relevance, TopLists
 from fasteval.splits.dataset import Dataset
 from fasteval.splits.labelling import HELD, TRAINING_ROWS
-from fasteval.splits.sides import TestRows
 
 
 class ListSource(NamedTuple):
@@ -45,8 +45,7 @@ class ListScores(NamedTuple):
     moments: dict[str, Moments]  # by figure, over the models
     audits: dict[str, ListAudit]
     shown: dict[str, Totals]  # by model: how often each item is shown, at each cut-off
-    slices: dict[str, Totals]  # by slicing: the users, then each model's sum of each figure
-    mixed: dict[str, list[Ids]]  # by slicing: a user from each shard who is in several slices
+    slices: dict[str, ListSlices]  # by slicing
     digests: dict[str, int]
 
 
@@ -56,6 +55,7 @@ class ListScoring:
     baselines: Sequence[str]
     cutoffs: Sequence[int]
     metric: str
+    reference: str | None
     like: float | None
     gain: str
     seed: int
@@ -67,7 +67,8 @@ class ListScoring:
         truth, depth = shard.shared(HELD, Indexed), self.cutoffs[-1]
         gains = self._gains(truth)
         relevance, everyone = Relevance(truth, gains, depth), truth.users.copy()
-        audits, shown, figures, all_hits = {}, {}, [], []
+        audits, shown, figures = {}, {}, []
+        placed_hits: dict[str, list[tuple[Array, Array]]] = {}
         columns: dict[str, list[Array]] = {}
         for name, rows in self._rows(shard, truth):
             source = self.models.get(name)
@@ -79,29 +80,29 @@ class ListScoring:
             top = lists.top(scores, depth, self.seed)
             hits = [Hits(lists, top, cutoff) for cutoff in self.cutoffs]
             figures.append([np.asarray(metric.of(each), np.float64) for each in hits for metric in HIT_METRICS])
-            if any(isinstance(one, HeadAndTail) for one in self.slicings):
-                all_hits += [(each.user, lists.at[each.row]) for each in hits]
+            for each in hits if any(isinstance(one, HeadAndTail) for one in self.slicings) else ():
+                placed_hits.setdefault(f"recall@{each.cutoff}", []).append((each.user, lists.at[each.row]))
             for key, sums in self._shown_columns(lists, top):
                 columns.setdefault(key, []).extend(sums)
             audits[name] = ListAudit.of(rows, lists, scores, top, depth, self.seed, bool(source and source.has_places))
             shown[name] = self._shown(lists, top)
             everyone.encode(lists.pairs.users.ids)
-        columns |= {key: [model[index] for model in figures] for index, key in enumerate(self._keys(HIT_METRICS))}
-        sliced = {
-            one.by: (self._head_and_tail(relevance, all_hits), [])
-            if isinstance(one, HeadAndTail)
-            else _sliced(one, shard, truth, relevance.relevant > 0, figures)
-            for one in self.slicings
-        }
+        by_user = {key: [model[index] for model in figures] for index, key in enumerate(self._keys(HIT_METRICS))}
+        sliced = {}
+        for one in self.slicings:
+            if isinstance(one, HeadAndTail) and self.catalogue is not None:
+                in_head = self.catalogue.are_in_head(relevance.pairs.item_ids)
+                sliced[one.by] = ListSlices.of_head_and_tail(in_head, relevance, placed_hits)
+            else:
+                sliced[one.by] = ListSlices.of_users(one, shard, truth, relevance.relevant > 0, by_user)
         return ListScores(
             int(np.count_nonzero(relevance.relevant)),
             everyone.size,
             self._count_lesser(truth, gains),
-            {key: Moments.of(of_models) for key, of_models in columns.items()},
+            {key: Moments.of(of_models) for key, of_models in (columns | by_user).items()},
             audits,
             shown,
-            {by: totals for by, (totals, _) in sliced.items()},
-            {by: mixed for by, (_, mixed) in sliced.items()},
+            sliced,
             digests(truth.rows),
         )
 
@@ -120,20 +121,21 @@ class ListScoring:
                 for metric in self._available(EXPOSURE_METRICS):
                     values.setdefault(f"{metric.key}@{cutoff}", {})[name] = metric.of(exposure)
         best, models = best_of(self.metric, values[self.metric]), []
-        for index, name in enumerate(names):
+        reference = self.reference or best
+        compared = {key: comparisons(key, found, estimates.get(key, {}), reference) for key, found in values.items()}
+        sliced = [
+            entry for one in self.slicings for entry in scores.slices[one.by].entries(one, dataset, names, reference)
+        ]
+        for name in names:
             figures: dict[str, object] = {"baseline": name in self.baselines, "users": scores.scored}
             for key, of_models in values.items():
-                figures[key] = of_models[name]
-                if len(estimates.get(key, ())) == len(names):
-                    figures |= compared(key, name, estimates[key], best)
-                else:
-                    figures |= unpaired(key, name, of_models, best)
+                figures |= {key: of_models[name]} | compared[key][name]
             audit = scores.audits[name]
             figures["lists"] = audit.counts(self.catalogue is not None)
             figures["reranking"] = name in self.models and audit.is_reranking
-            slices = {"slices": self._slice_figures(scores, dataset, index)} if self.slicings else {}
+            slices = {"slices": [entry[name] for entry in sliced]} if self.slicings else {}
             models.append(model_entry(name, figures, slices))
-        return {
+        found: Findings = {
             "fingerprint": fingerprint(scores.digests),
             "users": {
                 "scored": scores.scored,
@@ -142,10 +144,8 @@ class ListScoring:
             },
             "cutoffs": list(self.cutoffs),
             "reranking": any(model["reranking"] for model in models),
-            "metric": self.metric,
-            "best": best,
-            "models": models,
         }
+        return found | standing(self.metric, best, self.reference) | {"models": models}
 
     def _available(self, metrics: Sequence[Metric]) -> list[Metric]:
         return [metric for metric in metrics if self.catalogue or not metric.needs_training]
@@ -187,17 +187,6 @@ class ListScoring:
             is_lesser |= gains < best[truth.user_codes]
         return int(np.count_nonzero(is_lesser))
 
-    def _head_and_tail(self, relevance: Relevance, all_hits: Sequence[tuple[Array, Array]]) -> Totals:
-        """Count the users with a relevant item in each part, and sum their recall from each hit's user and row."""
-        assert self.catalogue is not None
-        in_head, sums = self.catalogue.are_in_head(relevance.pairs.item_ids), []
-        for in_part in (in_head, ~in_head):
-            relevant = relevance.count_by_user(in_part & (relevance.gains[:-1] > 0))
-            recalls = [(1 / relevant[users[in_part[rows]]]).sum() for users, rows in all_hits]
-            sums.append([np.count_nonzero(relevant), *recalls])
-        (parts := Dictionary()).encode(Ids(np.arange(2)))
-        return Totals.of(parts, np.array(sums, np.float64))
-
     def _gains(self, truth: Indexed) -> Array:
         if "rating" not in truth.rows:
             return np.ones(truth.count)
@@ -210,29 +199,3 @@ class ListScoring:
         codes = items.encode(lists.pairs.item_ids.take(top.row))
         counts = [np.bincount(codes[top.rank <= cutoff], minlength=items.size) for cutoff in self.cutoffs]
         return Totals.of(items, np.column_stack(counts).astype(np.float64))
-
-    def _slice_figures(self, scores: ListScores, dataset: Dataset, model: int) -> list[dict[str, object]]:
-        found: list[dict[str, object]] = []
-        for slicing in self.slicings:
-            keys = (
-                [f"recall@{k}" for k in self.cutoffs] if isinstance(slicing, HeadAndTail) else self._keys(HIT_METRICS)
-            )
-            found += [
-                {"by": slicing.by, "slice": name, "users": int(sums[0])}
-                | dict(zip(keys, (sums[1 + model * len(keys) :] / sums[0]).tolist(), strict=False))
-                for name, sums in slicing.named(scores.slices[slicing.by], dataset)
-                if sums[0]
-            ]
-        return found
-
-
-def _sliced(
-    slicing: Slicing, shard: Shard, truth: Indexed, scored: Array, figures: list[list[Array]]
-) -> tuple[Totals, list[Ids]]:
-    keys, codes = slicing.coded(shard, TestRows.whole(truth))
-    of_user = np.zeros(truth.users.size, np.int32)
-    of_user[truth.user_codes] = codes
-    mixed = np.flatnonzero(of_user[truth.user_codes] != codes)[:1]
-    columns = [None, *(column for model in figures for column in model)]
-    sums = np.column_stack([np.bincount(of_user[scored], column, keys.size) for column in columns]).astype(np.float64)
-    return Totals.of(keys, sums), [Ids.of(truth.rows, "user").take(mixed)] if len(mixed) else []

@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
+from fasteval.engine.coding import as_labels
 from fasteval.engine.groups import Dictionary, Totals
 from fasteval.engine.needs import Needs
 from fasteval.engine.rows import Array, Ids, taken
 from fasteval.engine.steps import Shard
-from fasteval.errors import LimitError, UsageError
+from fasteval.errors import InputError, LimitError, UsageError
+from fasteval.io.table import shown
 from fasteval.scale import RatingScale
 from fasteval.splits.base import Split
 from fasteval.splits.dataset import Dataset
 from fasteval.splits.sides import USER_CODE, TestRows, user_totals
 
 MAX_SLICES = 10_000
+_DAY = 86_400_000_000  # in microseconds
 _COUNT_EDGES = (1, 5, 20, 100, 500)
 _COUNT_NAMES = ("cold", "1-4", "5-19", "20-99", "100-499", "500+")
 
@@ -49,17 +52,21 @@ class Slicing:
 
     def names(self, keys: Ids, dataset: Dataset) -> list[tuple[int, str]]:
         """Give each key's position and name, in the order in which a report shows them."""
-        names = enumerate(dataset.names.of(keys))
+        names = enumerate(self._texts(keys, dataset))
         return [(place, name or "(empty)") for place, name in sorted(names, key=lambda entry: _natural(entry[1]))]
+
+    def _texts(self, keys: Ids, dataset: Dataset) -> Iterable[str]:
+        return dataset.names.of(keys)
 
     def coded(self, shard: Shard, test: TestRows) -> tuple[Dictionary, Array]:
         codes = (dictionary := Dictionary()).encode(self.keys(shard, test))
         self._require_few(dictionary.size)
         return dictionary, codes
 
-    def named(self, totals: Totals, dataset: Dataset) -> list[tuple[str, Array]]:
+    def ordered(self, totals: Totals, dataset: Dataset) -> list[tuple[int, str]]:
+        """Give each slice's place in the totals, and its name."""
         self._require_few(totals.dictionary.size)
-        return [(name, totals.sums[place]) for place, name in self.names(totals.dictionary.ids, dataset)]
+        return self.names(totals.dictionary.ids, dataset)
 
     def _require_few(self, count: int) -> None:
         if count > MAX_SLICES:
@@ -148,27 +155,77 @@ class TrueRating(_BuiltIn):
 
 
 @dataclass(frozen=True)
-class Month(_BuiltIn):
+class Period(_BuiltIn):
+    """The UTC day, week or month. A week is named after its Monday."""
+
     needs = Needs.reading("timestamp") | Needs(kept_times=True)
 
     def keys(self, shard: Shard, test: TestRows) -> Ids:
-        return Ids(test.rows["timestamp"].view("datetime64[us]").astype("datetime64[M]").view(np.int64))
+        days = test.rows["timestamp"] // _DAY
+        if self.by == "month":
+            return Ids(days.view("datetime64[D]").astype("datetime64[M]").view(np.int64))
+        return Ids(days - (days + 3) % 7 if self.by == "week" else days)  # Day 0 was a Thursday.
 
     def name(self, key: int) -> str:
-        return str(np.datetime64(key, "M"))
+        return str(np.datetime64(key, "M" if self.by == "month" else "D"))
+
+
+@dataclass(frozen=True)
+class ItemColumn(Slicing):
+    """A column of the table of items, unless the test rows have one of that name."""
+
+    table: pl.DataFrame | None = None
+    items: Dictionary | None = None
+    codes: Array | None = None  # of the labels, by item, and last for an item that the table lacks
+    labels: Sequence[str] = ()
+
+    @property
+    def needs(self) -> Needs:
+        return super().needs | Needs.reading("item")
+
+    def prepared(self, dataset: Dataset, scale: RatingScale | None) -> Slicing:
+        if any(kept.name == self._column for kept in dataset.test.given.columns.kept):
+            return Slicing(self.by).prepared(dataset, scale)
+        assert self.table is not None
+        table = self.table.with_columns(as_labels(self.table["value"], self.by).cast(pl.String)).unique()
+        if len(disputed := table["item"].filter(table["item"].is_duplicated())):
+            raise InputError(
+                f"--by {self.by}: --items gives the item {shown(disputed.min())} several values. Keep one."
+            )
+        labels, codes = np.unique(np.append(table["value"].to_numpy(), ""), return_inverse=True)
+        (items := Dictionary()).encode(Ids.hashed(table["item"]))
+        return replace(self, table=None, items=items, codes=codes, labels=labels.tolist())
+
+    def keys(self, shard: Shard, test: TestRows) -> Ids:
+        assert self.items is not None and self.codes is not None
+        return Ids(taken(self.codes, self.items.find(Ids.of(test.rows, "item"))))
+
+    def _texts(self, keys: Ids, dataset: Dataset) -> Iterable[str]:
+        return (self.labels[key] for key in keys.keys.tolist())
 
 
 _BUILT_IN: Mapping[str, type[Slicing]] = {
     "user-activity": UserActivity,
     "item-popularity": ItemPopularity,
     "rating": TrueRating,
-    "month": Month,
+    **dict.fromkeys(("day", "week", "month"), Period),
 }
 
 
-def slicings(by: Sequence[str], has_training: bool, of_lists: bool = False) -> list[Slicing]:
+def slice_columns(by: Sequence[str]) -> list[str]:
+    return [name.removeprefix("column:") for name in by if name not in _BUILT_IN]
+
+
+def slicings(
+    by: Sequence[str], has_training: bool, item_columns: Mapping[str, pl.DataFrame], of_lists: bool = False
+) -> list[Slicing]:
     kinds = {**_BUILT_IN, "item-popularity": HeadAndTail} if of_lists else _BUILT_IN
-    found = [kinds.get(name, Slicing)(name) for name in dict.fromkeys(by)]
+
+    def slicing_of(name: str) -> Slicing:
+        table = None if name in kinds else item_columns.get(name.removeprefix("column:"))
+        return kinds.get(name, Slicing)(name) if table is None else ItemColumn(name, table=table)
+
+    found = list(map(slicing_of, dict.fromkeys(by)))
     for slicing in found:
         if slicing.counts_training and not has_training:
             raise UsageError(f"--by {slicing.by} counts training rows, so it needs --train.")

@@ -1,7 +1,8 @@
-"""Items' titles, for wherever items are shown."""
+"""The table of items: their titles, for wherever items are shown, and the columns that `--by` names."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -9,7 +10,7 @@ import polars as pl
 from fasteval.engine.rows import Ids
 from fasteval.io.read import Input, Source
 from fasteval.io.request import ReadOptions, Request
-from fasteval.io.whole import read_whole
+from fasteval.io.whole import read_checked
 from fasteval.splits.dataset import Dataset
 
 _LEADERS = 10
@@ -18,14 +19,21 @@ _LEADERS = 10
 class Titles:
     """The item table of `--items`, which may be absent."""
 
-    def __init__(self, source: Source | None, options: ReadOptions) -> None:
+    def __init__(self, source: Source | None, options: ReadOptions, wanted: Sequence[str] = ()) -> None:
+        """Of the further columns that are `wanted`, `columns` holds those that the table has, beside `item`."""
         self.is_given = source is not None
         self.records: list[dict[str, Any]] = []
         self.table = pl.DataFrame(schema={"item": pl.String, "title": pl.String})
+        self.columns: dict[str, pl.DataFrame] = {}
         if self.is_given:
-            given = Input(source, Request("items", ("item", "title")), options)
-            table, self.records = read_whole(given), [given.record()]
-            self.table = table.cast({"item": pl.String}).drop_nulls().unique("item", keep="first")
+            request = Request("items", ("item",), ("title",), tuple(wanted), may_lack=tuple(wanted))
+            given = Input(source, request, options)
+            if not given.columns.kept:
+                given.ask(Request("items", ("item", "title")))
+            rows, self.records = read_checked(given).cast({"item": pl.String}), [given.record()]
+            if "title" in rows:
+                self.table = rows.select("item", "title").drop_nulls().unique("item", keep="first")
+            self.columns = {kept.name: rows.select("item", value=kept.column) for kept in given.columns.kept}
 
     @property
     def items(self) -> pl.Series:
