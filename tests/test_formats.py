@@ -11,11 +11,11 @@ from tests import reference
 STORED = Path(__file__).parent / "formats/1"
 
 
-@pytest.mark.parametrize("command", ["evaluate", "score", "rank", "describe", "split"])
+@pytest.mark.parametrize("command", ["evaluate", "score", "rank", "describe", "split", "score-like", "score-reference"])
 def test_stored_reports_load_and_show(command):
     report = fe.Report.load(STORED / f"{command}.json")
     assert report.to_dict() == json.loads((STORED / f"{command}.json").read_text())
-    assert "ratings.csv" in str(report)
+    assert report.inputs[0].name in str(report)
 
 
 def test_a_stored_report_still_gates_the_same_rows():

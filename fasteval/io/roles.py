@@ -315,6 +315,8 @@ class Roles:
         advice = 'Name one "title".' if role == "title" else f"Name it with --{role}."
         if self._request.lone_role == "prediction" and role in ("user", "item"):
             advice = f"Name it with --{role}, or match on a column that the truth has too with --on."
+        if role == "item" and self._request.lists and sum(map(str.isdecimal, table.columns)) > 1:
+            dense, advice = False, "If each row is a user's list, give --layout lists."
         if role == "rating" and self._times_for_ratings:
             advice = self._times_advice(self._times_for_ratings)
         if role == "rating" and self._request.role in ("ratings", "test") and {"user", "item"} <= set(self._roles):

@@ -15,7 +15,7 @@ def with_rival(document, **figures):
 
 
 def test_a_clear_lead(by_eye):
-    found = with_rival(by_eye, rmse_difference_interval=[1.1, 1.5])
+    found = with_rival(by_eye, rmse_difference_interval=[1.1, 1.5], rmse_p_value=0.001)
     assert found.headline == "near is best, with RMSE 0.7071"
     assert found.sentences == [
         "That is 1.2929 (64.6%) lower than far, the next best.",
