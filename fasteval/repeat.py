@@ -7,7 +7,7 @@ import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import fields
-from datetime import date
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from fasteval.io.snapshot import origin
 from fasteval.report.result import Report
 from fasteval.scale import RatingScale
 from fasteval.settings import Job, flag_of, options_of
+from fasteval.splits.periods import period_text
 
 
 def settings_record(settings: Job) -> dict[str, Any]:
@@ -87,6 +88,8 @@ def _plain(value: Any) -> Any:
             return os.fspath(value)
         case date():
             return value.isoformat()
+        case timedelta():
+            return period_text(value)
         case float() if not math.isfinite(value):
             return str(value)
         case None | str() | int() | float():

@@ -153,13 +153,16 @@ class Run(ExitStack):
 
 def rows_record(dataset: Dataset) -> Rows:
     counts = [loaded.given.counts for loaded in dataset.sides]
-    return {
+    rows: Rows = {
         "read": sum(count.read for count in counts),
         "unrated": sum(count.unrated for count in counts),
         "skipped": sum(count.skipped for count in counts),
         "train": dataset.training_count,
         "test": dataset.test_count,
     }
+    if dataset.split.after_until is not None:
+        rows["after_until"] = dataset.count([dataset.split.after_until])
+    return rows
 
 
 def named_sources(sources: Source | Mapping[str, Source], fallback: str) -> list[tuple[str, bool, Source]]:

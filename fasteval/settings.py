@@ -10,7 +10,7 @@ import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, MISSING, dataclass, field, fields
-from datetime import date
+from datetime import date, timedelta
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, ParamSpec, TypeVar
 
@@ -113,10 +113,14 @@ class Seeded:
 
 @dataclass(frozen=True, kw_only=True)
 class Splitting(Seeded):
-    split: str = option("random", str, "KIND", "random (default), kfold, hash, time or last.")
+    split: str = option("random", str, "KIND", "random (default), kfold, hash, user, time, rolling or last.")
     test_size: float = option(0.1, float, "SHARE", "The share of rows to test on (default 0.1).")
-    folds: int = option(5, int, "N", "For --split kfold (default 5).")
+    folds: int = option(5, int, "N", "For --split kfold or rolling (default 5).")
+    every: str | timedelta | None = option(
+        None, str, "LENGTH", "For --split rolling: the length of a window, such as 12h, 7d, 2w or 1mo."
+    )
     at: Time | None = option(None, str, "DATE", "For --split time: test on ratings from this time on.")
+    until: Time | None = option(None, str, "DATE", "For --split time or rolling: leave out ratings from this time on.")
     last: int = option(1, int, "N", "For --split last: test on each user's latest N (default 1).")
 
 

@@ -38,7 +38,7 @@ _COMPACT = {
 _SERIAL, _UNIX = "spreadsheet days", "%s"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = 1_000_000
-_EARLIEST, _LATEST = -30_610_224_000 * _SECOND, 9_000_000_000 * _SECOND  # The years 1000 and 2255.
+EARLIEST, _LATEST = -30_610_224_000 * _SECOND, 9_000_000_000 * _SECOND  # The years 1000 and 2255.
 _MAX_HELD_ROWS = 10_000_000
 _REMEDY = (
     "Mend the row, give the spelling with --date-format (such as '%d/%m/%Y', or %s for Unix times), "
@@ -138,11 +138,11 @@ def _timed(batch: Batch, times: pl.Series) -> Batch:
     return replace(batch, frame=frame)
 
 
-def moment(value: str | float | date, date_format: str | None) -> int:
+def moment(flag: str, value: str | float | date, date_format: str | None) -> int:
     """One time that the user gave, read as a column's would be."""
     batch = Batch(
         pl.DataFrame({"timestamp": [value.isoformat() if isinstance(value, date) else value]}),
-        lambda _: "--at",
+        lambda _: flag,
     )
     # A bare year would pass for a Unix time in 1970.
     for spelling in () if re.fullmatch(r"(19|20)\d\d", str(value)) else (None, date_format):
@@ -150,7 +150,7 @@ def moment(value: str | float | date, date_format: str | None) -> int:
             return int(next(Clock(spelling).settled(iter([Timed(batch)]))).frame.item())
         except InputError:
             continue
-    raise UsageError(f"--at takes a date such as 2020-01-31 or a Unix time, not {shown(value)}.")
+    raise UsageError(f"{flag} takes a date such as 2020-01-31 or a Unix time, not {shown(value)}.")
 
 
 def iso(microseconds: int) -> str:
@@ -167,7 +167,7 @@ def _readings(batch: Batch, days: tuple[str, ...], units: list[str], exact: bool
     column = batch.frame["timestamp"]
     if units == [_UNIX] and column.dtype == pl.Int64 and not column.has_nulls():
         products = np.empty(len(column), np.int64)
-        if multiply_between(column.to_numpy(), _SECOND, _EARLIEST // _SECOND, _LATEST // _SECOND, products):
+        if multiply_between(column.to_numpy(), _SECOND, EARLIEST // _SECOND, _LATEST // _SECOND, products):
             return {"": pl.Series(products)}
     if column.dtype in (pl.Date, pl.Datetime):
         column = column.dt.epoch("us")
@@ -203,7 +203,7 @@ def _readings(batch: Batch, days: tuple[str, ...], units: list[str], exact: bool
 
 
 def _in_range(times: pl.Series) -> pl.Series:
-    return times.is_between(_EARLIEST, _LATEST)
+    return times.is_between(EARLIEST, _LATEST)
 
 
 def _from_numbers(numbers: pl.Series, units: list[str]) -> pl.Series:
@@ -268,6 +268,6 @@ def _parsed(text: pl.Series, spelling: str) -> pl.Series:
     try:
         times = pl.first().str.to_datetime(spelling, time_unit="us", strict=False).dt.epoch("us")
         # "%Y" also takes two digits, and would put 01/02/03 in the year 1.
-        return text.to_frame().lazy().select(pl.when(times >= _EARLIEST).then(times)).collect().to_series()
+        return text.to_frame().lazy().select(pl.when(times >= EARLIEST).then(times)).collect().to_series()
     except pl.exceptions.PolarsError as error:
         raise UsageError(f"--date-format {shown(spelling)} cannot be used: {str(error).splitlines()[0]}") from None

@@ -22,7 +22,7 @@ from fasteval.scoring.saving import PredictionsFile
 from fasteval.scoring.spelling import SPELLING_NEEDS, require_same_ids
 from fasteval.scoring.top import TopNFilter, without_noise
 from fasteval.settings import Evaluate, job
-from fasteval.splits.base import TEST, TRAINING, Given, Split
+from fasteval.splits.base import TEST, TRAINING, Fold, Given, Split
 from fasteval.splits.dataset import Dataset
 from fasteval.splits.kinds import changed_options, split_of
 from fasteval.splits.leakage import LEAKAGE_NEEDS, count_leakage
@@ -44,9 +44,10 @@ def evaluate(settings: Evaluate) -> Report:
         saving = None if settings.save_predictions is None else PredictionsFile(settings.save_predictions, run.outputs)
 
         dataset = _load(run, settings, needs_of(models) | top.needs | scoring.needs, scoring.by_item)
-        scale, folds = dataset.scale(settings.scale), dataset.split.folds
+        scale = dataset.scale(settings.scale)
         if not settings.models:
-            models = extremes(dataset.survey.spread() if len(folds) > 1 else dataset.spread(folds[0])) | models
+            # The constants serve every fold, so they come from the rows that always train, where there are any.
+            models = extremes(dataset.spread(Fold()) if dataset.training_count else dataset.survey.spread()) | models
         fitted = FittedModels(dataset, models, scale)
         liking = Liking.of(settings, dataset.survey, scale, models, fitted.within_unit)
         scoring = scoring.prepared(dataset, scale, models, liking)
@@ -59,7 +60,7 @@ def evaluate(settings: Evaluate) -> Report:
             saving.write(kept[BY_FRAME], run.titles)
 
         found = error_findings(scoring, scores, kept, dataset, run.titles)
-        sides: Findings = {"rows": rows_record(dataset), "scale": scale_record(scale), "split": dataset.split.record()}
+        sides: Findings = {"rows": rows_record(dataset), "scale": scale_record(scale), "split": dataset.split_record}
         if settings.audit or settings.test is not None:
             sides["leakage"] = count_leakage(dataset)
         run.notes += _cold_notes(found)

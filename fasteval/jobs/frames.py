@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Unpack
 
 import numpy as np
@@ -21,7 +22,7 @@ from fasteval.io.whole import read_checked, read_whole
 from fasteval.scoring.stats import flagged_if_sorted, stats_by
 from fasteval.scoring.titles import Titles
 from fasteval.scoring.top import TopNFilter, tie_breaks
-from fasteval.settings import Splitting, Time, require_count, require_seed
+from fasteval.settings import Splitting, Time, require_choice, require_count, require_seed
 from fasteval.splits.dataset import Dataset, Loader
 from fasteval.splits.kinds import split_of
 
@@ -47,18 +48,32 @@ def train_test_split(
     test_size: float = 0.1,
     seed: int = 42,
     at: Time | None = None,
+    until: Time | None = None,
     last: int = 1,
     **options: Unpack[ReadOptions],
 ) -> Sides:
     """The training and test rows, each in the input's order and with all its columns."""
     if split == "kfold":
         raise UsageError("k folds are several splits. Call kfold(ratings, folds=5).")
-    return _sides(ratings, Splitting(split=split, test_size=test_size, seed=seed, at=at, last=last), options)[0]
+    if split == "rolling":
+        raise UsageError('Rolling windows are several splits. Call kfold(ratings, split="rolling", every="7d").')
+    settings = Splitting(split=split, test_size=test_size, seed=seed, at=at, until=until, last=last)
+    return _sides(ratings, settings, options)[0]
 
 
-def kfold(ratings: Source, *, folds: int = 5, seed: int = 42, **options: Unpack[ReadOptions]) -> list[Sides]:
-    """The training and test rows of each of scikit-learn's shuffled folds."""
-    return _sides(ratings, Splitting(split="kfold", seed=seed, folds=folds), options)
+def kfold(
+    ratings: Source,
+    *,
+    folds: int = 5,
+    seed: int = 42,
+    split: str = "kfold",
+    every: str | timedelta | None = None,
+    until: Time | None = None,
+    **options: Unpack[ReadOptions],
+) -> list[Sides]:
+    """The training and test rows of each of scikit-learn's shuffled folds or, with `split="rolling"`, each window."""
+    require_choice("split", split, ("kfold", "rolling"))
+    return _sides(ratings, Splitting(split=split, seed=seed, folds=folds, every=every, until=until), options)
 
 
 def top_n(

@@ -57,7 +57,7 @@ def split(settings: SplitFiles) -> Report:
                 rows = ordered.plan(held, partial(_side, given, labels))
                 write_table(rows, drafts[path], settings.format, group_rows=ordered.group_rows())
             outputs.append({"path": str(path), "rows": dataset.count(labels)})
-        found: Findings = {"rows": rows_record(dataset), "split": rule.record()}
+        found: Findings = {"rows": rows_record(dataset), "split": dataset.split_record}
         if scale is not None:
             found["scale"] = scale_record(scale)
         if settings.audit:

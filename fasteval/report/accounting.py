@@ -42,6 +42,8 @@ def _rows(rows: Rows) -> str:
     parts = [f"{rows[key]:,} {key}" for key in ("test", "unrated", "skipped")]
     if rows["train"]:
         parts.insert(0, f"{rows['train']:,} train")
+    if "after_until" in rows:
+        parts.append(f"{rows['after_until']:,} from --until on")
     return f"{rows['read']:,} read = " + " + ".join(parts)
 
 

@@ -14,6 +14,7 @@ from fasteval.report.document import (
     interval_of,
     is_baseline,
     is_probable,
+    windows_of,
 )
 from fasteval.report.wording import ROUNDING, count, error, interval, listed, metric_name, p_value, percent
 from fasteval.text import plural
@@ -94,6 +95,7 @@ def _ranked(document: Document) -> Answer:
         )
     if document["command"] == "rank":
         sentences += _list_cautions(document)
+    sentences += _windows(document)
     sentences += _probabilities([model for model in document["models"] if is_probable(model)])
     if relevance := document.get("relevance"):
         sentences.append(relevance)
@@ -208,12 +210,12 @@ def _unranked(document: Document) -> Answer:
         rows = "its own highest predictions"
     if len(models) > 1:
         reason = f"Each model is scored only on {rows}. They pick different rows, so none is called best."
-        return Answer("No model is called best", [reason], [])
+        return Answer("No model is called best", [reason, *_windows(document)], [])
     name, measure = models[0]["name"], metric_name(document["metric"])
     value = error(figure_of(models[0], document["metric"]))
     return Answer(
         f"{name} has {measure} {value} on its top picks",
-        [f"It is scored only on {rows}, so the figure does not compare with one on other rows."],
+        [f"It is scored only on {rows}, so the figure does not compare with one on other rows.", *_windows(document)],
         [(value, f"{measure} of {name}"), (count(models[0]["n"]), "test rows scored")],
     )
 
@@ -222,10 +224,25 @@ def _highest(top: int) -> str:
     return "highest prediction" if top == 1 else f"{top:,} highest predictions"
 
 
+def _windows(document: Document) -> list[str]:
+    """Say which windows of a backtest are empty."""
+    windows = windows_of(document)
+    if not (empty := [window for window in windows if not window["test"]]):
+        return []
+    if len(empty) == 1:
+        return [f"Window {empty[0]['fold']} is empty: no row is from {empty[0]['start']} until {empty[0]['end']}."]
+    which = f": {listed([str(window['fold']) for window in empty])}" if len(empty) <= 10 else ""
+    return [f"{len(empty)} of the {len(windows)} windows are empty{which}."]
+
+
 def _written(document: Document) -> Answer:
     rows, files = cast(Rows, document["rows"]), plural(len(document["outputs"]), "file")
     if document["split"]["kind"] == "kfold":
         return Answer(f"Wrote {files}", [f"Each of the {rows['test']:,} rows is tested in one fold."], [])
+    left_out = [f"Left out: {plural(late, 'row')} from --until on."] if (late := rows.get("after_until")) else []
+    if len(windows := windows_of(document)) > 1:
+        tested = f"{len(windows)} windows test {plural(rows['test'], 'row')}. Each trains on all rows before it."
+        return Answer(f"Wrote {files}", [tested, *_windows(document), *left_out], [])
     share = percent(rows["test"] / max(1, rows["train"] + rows["test"]))
     sides = f"{plural(rows['train'], 'row')} for training and {rows['test']:,} ({share}) for testing."
-    return Answer(f"Wrote {files}", [sides], [])
+    return Answer(f"Wrote {files}", [sides, *left_out], [])

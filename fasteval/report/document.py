@@ -27,6 +27,7 @@ class Rows(TypedDict):
     skipped: int
     train: int
     test: int
+    after_until: NotRequired[int]
 
 
 class ScaleRecord(TypedDict):
@@ -35,10 +36,20 @@ class ScaleRecord(TypedDict):
     step: float | None
 
 
+class Window(TypedDict):
+    fold: int
+    start: str
+    end: str
+    train: int
+    test: int
+
+
 class SplitRecord(TypedDict):
     kind: str
     description: str
     cut: NotRequired[str]
+    until: NotRequired[str]
+    windows: NotRequired[list[Window]]
 
 
 class Leakage(TypedDict):
@@ -291,6 +302,11 @@ def is_baseline(model: ModelFigures) -> bool:
 
 def is_probable(model: Measured) -> bool:
     return "like" in model and model["like"].get("probabilities", False)
+
+
+def windows_of(document: Findings) -> list[Window]:
+    """Give the windows of a backtest. Any other report has none."""
+    return document["split"].get("windows", []) if "split" in document else []
 
 
 def has_figure(entry: Mapping[str, Any], key: str) -> bool:

@@ -45,6 +45,7 @@ class Split:
     looks_first = False  # whether it must `decide` from all the rows before it can label any
     goes_by_row_order = False
     settles = False  # whether its batches leave rows UNDECIDED
+    after_until: int | None = None  # the label of the rows from --until on, which neither train nor test
 
     def expect(self, rows: int, engine: Engine) -> None:
         """Start on work that needs only the number of rows, which is likely to be this."""
@@ -60,8 +61,14 @@ class Split:
         """Label the undecided rows of a shard, where each user's are together."""
         raise NotImplementedError
 
-    def record(self) -> SplitRecord:
+    def record(self, counts: Array) -> SplitRecord:
+        """Describe the split, given the number of rows with each label."""
         raise NotImplementedError
+
+    def remedy(self, counts: Array) -> str:
+        """Say what to change when a side has no rows."""
+        flags = ["--split", *(f"--{name.replace('_', '-')}" for name in self.options)]
+        return f"Choose another {' or '.join(flags)}."
 
     @property
     def holds_training(self) -> bool:
@@ -80,5 +87,5 @@ class Given(Split):
     def label(self, rows: Rows, first_row: int) -> Array:
         return np.full(row_count(rows), self._label, np.uint8)
 
-    def record(self) -> SplitRecord:
+    def record(self, counts: Array) -> SplitRecord:
         return {"kind": self.kind, "description": self._description}

@@ -22,6 +22,7 @@ from fasteval.engine.summary import merge
 from fasteval.errors import InputError, UsageError
 from fasteval.io.read import Input
 from fasteval.metrics.survey import Spread, Survey
+from fasteval.report.document import SplitRecord
 from fasteval.scale import RatingScale, ScaleLike
 from fasteval.splits.base import LABEL, TRAINING, Fold, Split
 from fasteval.splits.labelling import HELD, TRAINING_ROWS, USER_SUMS, Labelling, Summation, Sums
@@ -153,15 +154,19 @@ class Dataset:
         """Count the rows that train and are never tested."""
         return self.count([TRAINING])
 
+    @property
+    def split_record(self) -> SplitRecord:
+        return self.split.record(self._sums.rows)
+
     def has_text(self, role: str) -> bool:
         return any(role in loaded.seen.text_roles for loaded in self.inputs)
 
     def require_both_sides(self) -> None:
-        if not (self.test_count and self.count(self.split.folds[-1].training_labels)):
+        if not (self.test_count and all(self.count(fold.training_labels) for fold in self.split.folds)):
             raise InputError(
-                f"The split ({self.split.record()['description']}) leaves no "
+                f"The split ({self.split_record['description']}) leaves no "
                 f"{'training' if self.test_count else 'test'} rows out of {self.test.seen.rows:,}. "
-                "Choose another --split, --test-size, --at or --last."
+                + self.split.remedy(self._sums.rows)
             )
 
     def labels(self) -> Array:

@@ -19,11 +19,13 @@ from fasteval.errors import InputError, LimitError, UsageError
 from fasteval.io import times
 from fasteval.io.ids import Purpose
 from fasteval.kernels import shuffle
-from fasteval.kernels.hashing import mark_below
+from fasteval.kernels.hashing import mark_below, pair_units
 from fasteval.report.document import SplitRecord
 from fasteval.settings import Splitting, require_choice, require_count, require_seed
-from fasteval.splits.base import UNDECIDED, Fold, Split
-from fasteval.splits.quantile import time_at
+from fasteval.splits.base import TEST, TRAINING, UNDECIDED, Fold, Split
+from fasteval.splits.labelling import ratings_of
+from fasteval.splits.quantile import count_before, time_at
+from fasteval.splits.rolling import Rolling
 
 MAX_FOLDS = 255
 
@@ -84,7 +86,7 @@ class Random(_Shuffled):
     def label(self, rows: Rows, first_row: int) -> Array:
         return self.pieces.labels(first_row, first_row + row_count(rows)) ^ np.uint8(1)  # The first piece is tested.
 
-    def record(self) -> SplitRecord:
+    def record(self, counts: Array) -> SplitRecord:
         return {"kind": self.kind, "description": f"{self.size} at random, seed {self.seed}"}
 
 
@@ -104,7 +106,7 @@ class KFold(_Shuffled):
     def label(self, rows: Rows, first_row: int) -> Array:
         return self.pieces.labels(first_row, first_row + row_count(rows)) + np.uint8(1)
 
-    def record(self) -> SplitRecord:
+    def record(self, counts: Array) -> SplitRecord:
         return {"kind": self.kind, "description": f"{len(self.folds)} random folds, seed {self.seed}"}
 
 
@@ -119,28 +121,70 @@ class Hash(Split):
         mark_below(rows["user"], rows["item"], self.seed, int(Purpose.SPLIT), self.size.size, labels)
         return labels
 
-    def record(self) -> SplitRecord:
+    def record(self, counts: Array) -> SplitRecord:
         return {"kind": self.kind, "description": f"{self.size} of pairs by hash, seed {self.seed}"}
+
+
+class User(Split):
+    kind, options, settles, label_count = "user", ("test_size",), True, 3
+    needs = Needs.reading("user", "item") | Needs(shard_bytes=56)
+
+    def __init__(self, settings: Splitting, date_format: str | None) -> None:
+        self.size, self.seed = TestSize(settings.test_size, may_count=False), settings.seed
+
+    def label(self, rows: Rows, first_row: int) -> Array:
+        return np.full(row_count(rows), UNDECIDED, np.uint8)
+
+    def settle(self, undecided: Indexed) -> Array:
+        """Test each user's pairs with the lowest units."""
+        rows, groups, units = undecided.rows, undecided.by_user(), np.empty(undecided.count)
+        pair_units(rows["user"], rows["item"], self.seed, int(Purpose.SPLIT), units)
+        # Halves go up, also where floats fall just short of one, as 0.58 * 25 does.
+        nearest = np.floor((self.size.size * groups.sizes).round(7) + 0.5).astype(np.int64)
+        sizes = np.minimum(nearest, groups.sizes - 1)
+        # Repeats of a pair go by the hash of their ratings, so that the order of the rows changes no figure.
+        ties = groups.sort((ratings_of(rows) + 0.0).view(np.int64))
+        labels = np.full(undecided.count, TRAINING, np.uint8)
+        labels[top_rows(groups.starts, groups.sort(-units), sizes, undecided.users.ids.keys, ties, self.seed)] = TEST
+        return groups.restore(labels)
+
+    def record(self, counts: Array) -> SplitRecord:
+        return {"kind": self.kind, "description": f"{self.size} of each user's rows by hash, seed {self.seed}"}
 
 
 class Time(Split):
     kind, needs = "time", Needs.reading("timestamp")
+    options: tuple[str, ...] = ("test_size", "at", "until")
 
     def __init__(self, settings: Splitting, date_format: str | None) -> None:
         self.size, self.looks_first = TestSize(settings.test_size, may_count=True), settings.at is None
-        self.options = ("test_size",) if settings.at is None else ("at",)
-        self.cut = 0 if settings.at is None else times.moment(settings.at, date_format)
+        self.cut, self.until = 0, None
+        if settings.at is not None:
+            self.cut, self.options = times.moment("--at", settings.at, date_format), ("at", "until")
+        if settings.until is not None:
+            self.until = times.moment("--until", settings.until, date_format)
+            self.after_until, self.label_count = TEST + 1, TEST + 2
+            if settings.at is not None and self.until <= self.cut:
+                raise UsageError(f"--until {times.iso(self.until)} must be later than --at {times.iso(self.cut)}.")
 
     def decide(self, engine: Engine, batches: Table, seen: Seen) -> None:
         assert seen.times is not None
-        self.cut = time_at(engine, batches, seen.times, seen.rows - self.size.of(seen.rows))
+        rows = seen.rows if self.until is None else count_before(engine, batches, self.until)
+        if self.until is not None and not rows:
+            raise InputError(f"The first time is {times.iso(seen.times.low)}. Give an --until later than that.")
+        self.cut = time_at(engine, batches, seen.times, rows - self.size.of(rows))
 
     def label(self, rows: Rows, first_row: int) -> Array:
-        return (rows["timestamp"] >= self.cut).view(np.uint8)
+        labels = (rows["timestamp"] >= self.cut).view(np.uint8)
+        return labels if self.until is None else labels + (rows["timestamp"] >= self.until)
 
-    def record(self) -> SplitRecord:
+    def record(self, counts: Array) -> SplitRecord:
         cut = times.iso(self.cut)
-        return {"kind": self.kind, "cut": cut, "description": f"by time, testing from {cut} on"}
+        if self.until is None:
+            return {"kind": self.kind, "cut": cut, "description": f"by time, testing from {cut} on"}
+        until = times.iso(self.until)
+        description = f"by time, testing from {cut} until {until}"
+        return {"kind": self.kind, "cut": cut, "until": until, "description": description}
 
 
 class Last(Split):
@@ -162,11 +206,11 @@ class Last(Split):
         sizes = np.where(undecided.by_user().sizes > self.count, self.count, 0)
         return undecided.highest(undecided.rows["timestamp"], sizes, self.seed).view(np.uint8)
 
-    def record(self) -> SplitRecord:
+    def record(self, counts: Array) -> SplitRecord:
         return {"kind": self.kind, "description": f"each user's latest {self.count:,}"}
 
 
-KINDS = {"random": Random, "kfold": KFold, "hash": Hash, "time": Time, "last": Last}
+KINDS = {"random": Random, "kfold": KFold, "hash": Hash, "user": User, "time": Time, "rolling": Rolling, "last": Last}
 
 
 def split_of(settings: Splitting, date_format: str | None) -> Split:
@@ -176,9 +220,9 @@ def split_of(settings: Splitting, date_format: str | None) -> Split:
     split: Split = KINDS[settings.split](settings, date_format)
     for name in changed_options(settings):
         if name != "split" and name not in split.options:
-            reason = "--at" if "at" in split.options else f"--split {split.kind}"
-            users = [kind for kind, other in KINDS.items() if name in other.options or (kind, name) == ("time", "at")]
-            advice = f" It goes with --split {users[0]}." if len(users) == 1 else ""
+            reason = "--at" if name in type(split).options else f"--split {split.kind}"
+            users = [kind for kind, other in KINDS.items() if name in other.options]
+            advice = f" It goes with --split {' or '.join(users)}." if len(users) <= 2 else ""
             raise UsageError(f"--{name.replace('_', '-')} has no effect with {reason}.{advice}")
     return split
 

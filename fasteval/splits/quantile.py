@@ -31,6 +31,14 @@ def time_at(engine: Engine, batches: Table, extent: Extent, position: int) -> in
     return low
 
 
+def count_before(engine: Engine, batches: Table, time: int) -> int:
+    return int(engine.replay(batches, summing(partial(_count_before, time))).total)
+
+
+def _count_before(time: int, batch: Batch) -> int:
+    return int(np.count_nonzero(batch.rows["timestamp"] < time))
+
+
 def _histogram(low: int, high: int, shift: int, batch: Batch) -> Array:
     counts = np.zeros(1 << _BIN_BITS, np.int64)
     count_between(batch.rows["timestamp"], low, high, shift, counts)
