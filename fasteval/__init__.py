@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from fasteval.jobs.rank import rank as rank
     from fasteval.jobs.score import score as score
     from fasteval.jobs.split import split as split
+    from fasteval.jobs.trend import trend as trend
     from fasteval.metrics.tally import Tally as Tally
     from fasteval.report.result import Report as Report
     from fasteval.scale import RatingScale as RatingScale
@@ -52,6 +53,7 @@ _MODULES = {
     "jobs.rank": "rank",
     "jobs.score": "score",
     "jobs.split": "split",
+    "jobs.trend": "trend",
     "metrics.tally": "Tally",
     "report.result": "Report",
     "scale": "RatingScale",

@@ -24,11 +24,12 @@ def files(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("name", ["evaluate", "score", "rank", "describe", "split"])
+@pytest.mark.parametrize("name", ["evaluate", "score", "rank", "describe", "split", "trend"])
 def test_a_command_has_its_functions_options(name):
     options = {parameter.name for parameter in app.commands[name].params} - {
         "json",
         "markdown",
+        "latex",
     }
     assert options == set(inspect.signature(getattr(fe, name)).parameters)
 

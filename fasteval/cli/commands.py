@@ -15,6 +15,14 @@ from fasteval import settings
 from fasteval.cli.printing import printed, status_of
 from fasteval.settings import Option, flag_of, options_of
 from fasteval.text import plural
+from fasteval.trend_settings import Trend
+
+# The flags that choose how a report is printed: their help, and the settings of the commands that have them.
+_VIEWS: dict[str, tuple[str, tuple[type, ...]]] = {
+    "json": ("Print one JSON document.", (settings.Job, Trend)),
+    "markdown": ("Print Markdown, as for a pull request.", (settings.Job, Trend)),
+    "latex": ("Print the table of models in LaTeX, as for a paper.", (settings.Comparing,)),
+}
 
 
 @click.group(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -31,15 +39,15 @@ def _command(kind: type, without: Collection[str] = ()) -> Callable[[Callable[..
     declared.sort(key=lambda entry: order.index(entry.name))
     options = options_of(kind)
     parameters = [_parameter(entry, options[entry.name]) for entry in declared]
-    if issubclass(kind, settings.Job):
-        parameters.append(click.Option(["--json"], is_flag=True, help="Print one JSON document."))
-        parameters.append(click.Option(["--markdown"], is_flag=True, help="Print Markdown, as for a pull request."))
+    views = {name: text for name, (text, kinds) in _VIEWS.items() if issubclass(kind, kinds)}
+    parameters += [click.Option([f"--{name}"], is_flag=True, help=text) for name, text in views.items()]
     arguments = [options[entry.name] for entry in declared if not entry.kw_only]
 
     def register(job: Callable[..., Any]) -> None:
-        def run(json: bool = False, markdown: bool = False, **values: Any) -> int:
+        def run(**values: Any) -> int:
+            chosen = [name for name in views if values.pop(name)]
             given = _given(values, options)
-            return printed(lambda: job(**given), json, markdown)
+            return printed(lambda: job(**given), chosen)
 
         def command(**values: Any) -> None:
             # Click would turn some exceptions into status 1, so none may reach it.
@@ -147,6 +155,15 @@ def describe(**options: Any) -> Any:
 def split(**options: Any) -> Any:
     """Write train and test files."""
     return fasteval.split(**options)
+
+
+@_command(Trend)
+def trend(reports: list[str], **options: Any) -> Any:
+    """Follow a figure over saved reports.
+
+    It shows each model in each report, with intervals, and marks where the test rows changed.
+    """
+    return fasteval.trend([dict([file.split("=", 1)]) if _is_named(file) else file for file in reports], **options)
 
 
 @_command(settings.Generate)

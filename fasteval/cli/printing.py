@@ -6,7 +6,7 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from fasteval import progress
@@ -45,28 +45,27 @@ def status_of(work: Callable[[], int]) -> int:
         return UNEXPECTED
 
 
-def printed(job: Callable[[], Report | None], as_json: bool, as_markdown: bool) -> int:
+def printed(job: Callable[[], Report | None], views: Sequence[str]) -> int:
     """Run the job, print what it found, and say by the status whether its conditions held."""
-    if as_json and as_markdown:
-        raise UsageError("Give --json or --markdown, not both.")
+    if len(views) > 1:
+        raise UsageError(f"Give --{views[0]} or --{views[1]}, not both.")
     line = _ProgressLine()
     try:
         with exit_on_terminate(), progress.listening(line.show):
             report = job()
     finally:
         line.clear()
-    return DONE if report is None else _print(report, as_json, as_markdown)
+    return DONE if report is None else _print(report, views)
 
 
-def _print(report: Report, as_json: bool, as_markdown: bool) -> int:
+def _print(report: Report, views: Sequence[str]) -> int:
     from fasteval.report.result import document_of
 
     document = document_of(report)
-    for note in document["notes"]:
-        _tell("Note", note)
+    writers = {"json": report.to_json, "markdown": report.to_markdown, "latex": report.to_latex}
     try:
-        if as_json or as_markdown:
-            print(report.to_json() if as_json else report.to_markdown().rstrip("\n"))
+        if views:
+            print(writers[views[0]]().rstrip("\n"))
         else:
             from fasteval.report.terminal import show
 
@@ -75,6 +74,9 @@ def _print(report: Report, as_json: bool, as_markdown: bool) -> int:
     except OSError as error:
         _tell("Error", f"The results cannot be written: {error.strerror}.")
         return BAD_INPUT
+    # Notes follow the results, as one for each of many files would push the answer off the screen.
+    for note in document["notes"]:
+        _tell("Note", note)
     for check in document.get("checks", []):
         if not check["passed"]:
             _tell("Failed", check["message"])

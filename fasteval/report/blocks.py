@@ -96,6 +96,18 @@ class Dots(Picture):
     series: Mapping[str, Sequence[float | None]]
 
 
+@dataclass(frozen=True)
+class Timeline(Picture):
+    """A line for each model over a series of reports, with intervals."""
+
+    measure: str
+    labels: Sequence[str]
+    series: Mapping[str, Sequence[float | None]]
+    intervals: Mapping[str, Sequence[Sequence[float] | None]]
+    # The places whose test rows are not those of the place before.
+    changes: Sequence[int]
+
+
 Block = str | Facts | Table | Picture
 
 

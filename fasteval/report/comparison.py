@@ -25,6 +25,7 @@ _CURVES = ("ndcg", "recall")
 # A hopeless baseline on the same axis would squeeze the contenders into one spot.
 CONTENDERS = 4
 MOST_DOTS = 20
+_MOST_ESTIMATES = 12
 
 
 def by_model(document: Document, columns: Mapping[str, list[str]], legend: str = "") -> Table:
@@ -93,11 +94,18 @@ def _difference_name(document: Document, metric: str) -> str:
 def overview(document: Document) -> Section:
     metric, name, best = document["metric"], metric_name(document["metric"]), document["best"]
     blocks: list[Block | None] = []
-    if values := _estimates(standings(document), metric):
+    models = standings(document)
+    shown = [
+        model
+        for place, model in enumerate(models)
+        if place < _MOST_ESTIMATES or model["name"] == reference_of(document)
+    ]
+    if values := _estimates(shown, metric):
+        which = "each model" if len(shown) == len(models) else f"{len(shown)} of the {len(models)} models"
         sure = ", with 95% intervals" if any(ends for _, ends in values.values()) else ""
         side = "higher" if metric_table.metric(metric).higher_is_better else "lower"
         measure = f"{name} ({side} is better)"
-        blocks.append(Estimates("models", f"{name} of each model{sure}", measure, values, best))
+        blocks.append(Estimates("models", f"{name} of {which}{sure}", measure, values, best))
     if gaps := _estimates(_rivals(document)[: CONTENDERS - 1], f"{metric}_difference"):
         title, measure = (
             f"How far the nearest rivals are from {reference_of(document)}",

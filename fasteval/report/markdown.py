@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from fasteval.report import accounting, comparison
-from fasteval.report.answer import answer, outcome
+from fasteval.report.answer import outcome
 from fasteval.report.blocks import Block, Facts, Section, Table
 from fasteval.report.document import Document
-from fasteval.report.outline import findings
+from fasteval.report.outline import findings, opening, reading
 from fasteval.report.slices import slices
 from fasteval.report.wording import printable_document
 
@@ -21,16 +21,16 @@ _OPENING = re.compile(r"^(\d+(?=[.)] )|(?=[-+]))(.)")
 
 def render(document: Document) -> str:
     document = printable_document(document)
-    found = answer(document)
+    found = opening(document)
     parts = [f"### {_escaped(found.headline)}", _escaped(" ".join(found.sentences))]
     if checked := outcome(document):
         parts.append(f"**{checked}**")
-    if "models" in document:
+    if "best" in document:
         parts += [_block(table) for table in _model_tables(document)]
         sections = [*slices(document), accounting.audit(document)]
     else:
         sections = [*findings(document)]
-    for section in (accounting.checks(document), *sections, accounting.reading(document)):
+    for section in (accounting.checks(document), *sections, reading(document)):
         parts += _section(section) if section else []
     if notes := accounting.notes(document):
         parts += _section(notes)

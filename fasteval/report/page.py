@@ -11,10 +11,10 @@ from xml.etree import ElementTree
 
 from fasteval.errors import import_extra
 from fasteval.report import accounting
-from fasteval.report.answer import answer, outcome
+from fasteval.report.answer import outcome
 from fasteval.report.blocks import Block, Picture, Section
 from fasteval.report.document import Document
-from fasteval.report.outline import findings
+from fasteval.report.outline import findings, opening, reading
 from fasteval.report.plots import draw
 from fasteval.report.wording import printable_document
 
@@ -22,6 +22,8 @@ from fasteval.report.wording import printable_document
 _SVG = {"svg.fonttype": "none", "svg.hashsalt": "fasteval"}
 # matplotlib takes those only from its global settings, which two threads could leave changed.
 _BORROWING_SETTINGS = threading.Lock()
+# Each picture takes a fraction of a second, which dozens that nobody unfolds do not repay.
+_MOST_FOLDED = 7
 
 
 def render(document: Document) -> str:
@@ -43,12 +45,13 @@ def _filled(document: Document, *, whole: bool) -> str:
     sections = [accounting.checks(document), accounting.notes(document), *findings(document)]
     page: str = environment.from_string(_resource("page.html")).render(
         whole=whole,
+        most_folded=_MOST_FOLDED,
         styles=_resource("page.css"),
         document=document,
-        answer=answer(document),
+        answer=opening(document),
         outcome=outcome(document),
         passed=all(check["passed"] for check in document.get("checks", [])),
-        sections=[section for section in (*sections, accounting.reading(document)) if section],
+        sections=[section for section in (*sections, reading(document)) if section],
     )
     return page
 

@@ -6,11 +6,11 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from fasteval.errors import import_extra
-from fasteval.report.blocks import Curves, Dots, Estimates, Histogram, Lines, Matrix, Picture
+from fasteval.errors import UsageError, import_extra
+from fasteval.report.blocks import Curves, Dots, Estimates, Histogram, Lines, Matrix, Picture, Timeline
 from fasteval.report.document import Document
 from fasteval.report.outline import findings
-from fasteval.report.sheet import BLUE, FAINT, GREY, INK, Sheet
+from fasteval.report.sheet import BLUE, FAINT, GREY, INK, Sheet, folded
 from fasteval.report.wording import error, printable_document
 
 if TYPE_CHECKING:
@@ -23,15 +23,26 @@ MOST_NUMBERED_CLASSES = 11
 
 
 def figures(document: Document) -> dict[str, Figure]:
-    """Every picture of the HTML page, by name."""
-    pictures = [
-        block
+    """Draw every picture, by name."""
+    return {name: draw(picture) for name, picture in _pictures(document).items()}
+
+
+def figure(document: Document, name: str) -> Figure:
+    """Draw only the picture of this name."""
+    pictures = _pictures(document)
+    if name not in pictures:
+        raise UsageError(f'This report has no plot "{name}". It has: {", ".join(pictures) or "none"}.')
+    return draw(pictures[name])
+
+
+def _pictures(document: Document) -> dict[str, Picture]:
+    return {
+        block.name: block
         for section in findings(printable_document(document))
         for blocks in (section.blocks, *section.folded.values())
         for block in blocks
         if isinstance(block, Picture)
-    ]
-    return {picture.name: draw(picture) for picture in pictures}
+    }
 
 
 def draw(picture: Picture) -> Figure:
@@ -44,6 +55,8 @@ def draw(picture: Picture) -> Figure:
             sheet = _curves(picture)
         case Lines():
             sheet = _lines(picture)
+        case Timeline():
+            sheet = _timeline(picture)
         case Dots():
             sheet = _dots(picture)
         case Histogram():
@@ -175,6 +188,33 @@ def _lines(picture: Lines) -> Sheet:
         legend.append((picture.diagonal, axes.plot([0, 1], [0, 1], color=GREY, linewidth=1, linestyle=":")[0]))
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.grid(True, color=FAINT)
+    sheet.legend(legend)
+    return sheet
+
+
+def _timeline(picture: Timeline) -> Sheet:
+    sheet = Sheet(picture.title, "", picture.measure, height=3.5)
+    axes, size, legend = sheet.axes, len(picture.labels), []
+    for index, (name, values) in enumerate(picture.series.items()):
+        # A small offset for each model, or their intervals would hide one another.
+        places = [place + 0.06 * (index - (len(picture.series) - 1) / 2) for place in range(size)]
+        (line,) = axes.plot(
+            places,
+            _with_gaps(values),
+            color=_COLOURS[index],
+            linewidth=1.2 if index else 2,
+            marker=_MARKERS[index],
+            markersize=4 if size <= 25 else 2,
+            zorder=20 - index,
+        )
+        if spans := [(place, *ends) for place, ends in zip(places, picture.intervals[name], strict=True) if ends]:
+            axes.vlines(*zip(*spans, strict=True), color=_COLOURS[index], linewidth=1.2, alpha=0.55)
+        legend.append((name, line))
+    if marks := [axes.axvline(place - 0.5, color=GREY, linewidth=0.8, linestyle="--") for place in picture.changes]:
+        legend.append(("test rows changed", marks[0]))
+    axes.set_xlim(-0.5, size - 0.5)
+    sheet.ticks(axes.xaxis, range(size), [folded(label, 12, 2) for label in picture.labels])
+    axes.grid(True, axis="y", color=FAINT)
     sheet.legend(legend)
     return sheet
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -50,11 +50,10 @@ class Report:
     def load(cls, path: str | os.PathLike[str]) -> Report:
         """Read a report that `--json` or `to_json` wrote."""
         try:
-            # From bytes, json also reads the UTF-16 that PowerShell's ">" writes.
-            document = json.loads(Path(path).read_bytes())
-        except (OSError, ValueError, RecursionError) as error:
+            content = Path(path).read_bytes()
+        except (OSError, ValueError) as error:
             raise InputError(f"{path} cannot be read as a JSON report: {error}") from error
-        return cls(checked_document(document, str(path)))
+        return cls(parsed_document(content, str(path)))
 
     def __getitem__(self, name: str) -> Any:
         """The model of this name or, failing that, this key of the document."""
@@ -83,13 +82,21 @@ class Report:
     def to_json(self) -> str:
         return json.dumps(self._document, allow_nan=False)
 
-    def to_polars(self) -> pl.DataFrame:
-        """One row a model, with every figure that is a single value."""
-        import polars as pl
+    def to_polars(self, table: str = "models") -> pl.DataFrame:
+        """Give a row for each model or, with `table` as "slices" or "folds", for each of those in each model.
 
-        rows: Sequence[Mapping[str, object]] = self._document.get("models", [self._document])
-        flat = [{key: value for key, value in row.items() if not isinstance(value, list | dict)} for row in rows]
-        return pl.DataFrame(flat, infer_schema_length=None)
+        Every single value is a column, such as `rmse` or `like.auc`, and an interval is two: `rmse_low`
+        and `rmse_high`. A trend has a row for each model in each report.
+        """
+        from fasteval.report.frames import frame
+
+        return frame(self._document, table)
+
+    def to_latex(self) -> str:
+        """Give the table of models for a paper, with the best in bold and clear differences marked."""
+        from fasteval.report.latex import render
+
+        return render(self._document)
 
     def to_markdown(self) -> str:
         from fasteval.report.markdown import render
@@ -102,16 +109,16 @@ class Report:
         return render(self._document)
 
     def plots(self) -> dict[str, Figure]:
-        """Every picture of the HTML page as a matplotlib figure, by name."""
+        """Draw every picture as a matplotlib figure, by name."""
         from fasteval.report.plots import figures
 
         return figures(self._document)
 
     def plot(self, name: str) -> Figure:
-        figures = self.plots()
-        if name not in figures:
-            raise UsageError(f'This report has no plot "{name}". It has: {", ".join(figures)}.')
-        return figures[name]
+        """Draw one picture, such as "models" or "confusion"."""
+        from fasteval.report.plots import figure
+
+        return figure(self._document, name)
 
     def __repr__(self) -> str:
         from fasteval.report.terminal import plain_text
@@ -130,6 +137,15 @@ class Report:
 def document_of(report: Report) -> Document:
     """Give the report's own document, for code that only reads it. Users get a copy, from `to_dict`."""
     return report._document
+
+
+def parsed_document(content: bytes, name: str) -> Document:
+    try:
+        # From bytes, json also reads the UTF-16 that PowerShell's ">" writes.
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} cannot be read as a JSON report: {error}") from error
+    return checked_document(document, name)
 
 
 def checked_document(document: Any, name: str) -> Document:

@@ -9,13 +9,29 @@ from typing import Any, Union, get_args, get_origin, get_type_hints, is_typeddic
 
 from fasteval.metric_table import is_metric
 from fasteval.report.document import KEYS_BY_COMMAND, Document, Figure, Interval, LikeFigures, Measured, has_figure
+from fasteval.report.trend_document import TrendDocument
 
 _declared_types = cache(get_type_hints)
 
 
 def damage(document: dict[str, Any]) -> str | None:
     """Describe the first part of a report that is absent or of the wrong kind."""
-    return next(_document_faults(document), None)
+    faults = _trend_faults if document.get("command") == "trend" else _document_faults
+    return next(faults(document), None)
+
+
+def _trend_faults(document: dict[str, Any]) -> Iterator[str]:
+    yield from _faults(document, TrendDocument, "report")
+    if not is_metric(document["metric"]):
+        yield "report.metric names no known figure"
+    if not document["models"]:
+        yield "report.models is empty"
+    names = {report["name"] for report in document["reports"]}
+    for index, model in enumerate(document["models"]):
+        if not model["points"] or any(point["report"] not in names for point in model["points"]):
+            yield f"report.models[{index}].points do not match report.reports"
+        if any(len(point["interval"]) != 2 for point in model["points"] if point["interval"]):
+            yield f"report.models[{index}].points hold an interval without two ends"
 
 
 def _document_faults(document: dict[str, Any]) -> Iterator[str]:

@@ -72,7 +72,7 @@ class Sheet:
 
     def ticks(self, axis: Axis, positions: Sequence[float], labels: Sequence[str]) -> None:
         """Label as many of the positions as have room."""
-        longest = max(map(cell_len, labels), default=1)
+        longest = max((cell_len(line) for label in labels for line in label.splitlines()), default=1)
         room = 44 / (longest + 1) if axis is self.axes.xaxis else 12
         gap = (positions[-1] - positions[0]) / min(room, 11) if positions else 0
         kept: list[int] = []

@@ -6,10 +6,10 @@ from rich.console import Console
 from rich.text import Text
 
 from fasteval.report import accounting, shading
-from fasteval.report.answer import answer, outcome
+from fasteval.report.answer import outcome
 from fasteval.report.blocks import Block, Facts, Histogram, Matrix, Section, Table
 from fasteval.report.document import Document
-from fasteval.report.outline import findings
+from fasteval.report.outline import findings, opening, reading
 from fasteval.report.screen import Screen
 from fasteval.report.wording import printable_document
 
@@ -32,14 +32,12 @@ def plain_text(document: Document) -> str:
 
 
 def _lines(screen: Screen, document: Document, *, notes: bool) -> Iterator[Text]:
-    for block in accounting.reading(document).blocks:
-        yield from _block(screen, block)
-    found = answer(document)
-    yield Text()
+    found = opening(document)
     yield from screen.paragraph(f"{found.headline}.", "bold")
     yield from screen.paragraph(" ".join([*found.sentences, outcome(document) or ""]).strip())
     # Checks come last, where the eye lands in the log of a pipeline that failed.
-    for section in (*findings(document), notes and accounting.notes(document), accounting.checks(document)):
+    closing = (accounting.notes(document) if notes else None, accounting.checks(document))
+    for section in (*findings(document), reading(document), *closing):
         if section:
             yield from _section(screen, section)
 
