@@ -72,6 +72,9 @@ COMMANDS = [
     ),
     Case("bias-5-folds", 1 * M, partial(folds, peers=["NumPy", "Surprise"]), [faster(25, "Surprise")]),
     Case("bias-5-folds", 25 * M, partial(folds, peers=["NumPy"]), [faster(3)]),
+    Case("backtest", 25 * M, partial(commands.backtest, weeks=52), [faster(2)]),
+    # The windows end with 2012, while users are still joining, and so test about an eighth of the rows.
+    Case("backtest-until", 25 * M, partial(commands.backtest, weeks=13, until=1_356_998_400), [faster(2)]),
     Case("split", 10 * M, commands.split, [NOT_SLOWER]),
     Case("split", 25 * M, commands.split, [NOT_SLOWER]),
     _anyones("score", 100 * K, score),

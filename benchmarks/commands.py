@@ -112,6 +112,14 @@ def folds(dump, peers):
     return {OURS: ours, **others, **_parser(dump, (dump.csv(), _PAIR_RATING))}
 
 
+def backtest(dump, weeks, until=None):
+    """Eight windows of the three means. `until` is a Unix time."""
+    path, options = dump.csv(), ["--split=rolling", f"--every={weeks}w", "--folds=8"]
+    ours = _evaluate(path, ["global-mean", "user-mean", "item-mean"], *options, *[f"--until={until}"] if until else [])
+    peer = script("peers.polars_backtest.backtest", path, dump.ids, dump.scale, weeks * 7 * 86_400, 8, until)
+    return {OURS: ours, "Polars": peer, **_parser(dump, (path, _EVERY_COLUMN))}
+
+
 def checking_sides(out):
     """The options of a process whose answer is the two sides that it writes to `out`."""
 

@@ -27,7 +27,13 @@ def test_an_awkward_frame(spark):
 
 @pytest.mark.parametrize(
     "options",
-    [{"split": "hash", "models": ["bias:epochs=2", "random"]}, {"split": "last", "models": "item-mean"}],
+    [
+        {"split": "hash", "models": ["bias:epochs=2", "random"]},
+        {"split": "last", "models": "item-mean"},
+        {"split": "user", "test_size": 0.2, "models": "user-mean"},
+        {"split": "rolling", "every": "2w", "folds": 3, "models": ["user-mean", "item-mean"]},
+        {"split": "time", "until": "2018-06-01", "models": "user-mean"},
+    ],
 )
 def test_evaluate(spark, options):
     ratings = RATINGS.assign(rating=RATINGS.rating.mask(RATINGS.index < 5))
