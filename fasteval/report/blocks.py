@@ -29,8 +29,8 @@ class Table:
 
     @property
     def is_long(self) -> bool:
-        """Whether it would bury the rest of a page or a pull request, as years of months do."""
-        return len(self.rows) > 30
+        """Whether it would bury the rest of a page or a pull request, as years of months or dozens of models do."""
+        return len(self.rows) > 30 or len(self.rows) * len(self.header) > 400
 
 
 @dataclass(frozen=True)

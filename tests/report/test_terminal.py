@@ -42,11 +42,11 @@ def words(text):
 def test_a_small_report_reads_in_order(by_eye):
     text = terminal.plain_text(by_eye)
     landmarks = [
-        "rating=rating",
-        "1 to 5 by 1",
         "near is best",
         "Models",
         "Confusion matrix of near",
+        "rating=rating",
+        "1 to 5 by 1",
         "FAILED",
     ]
     assert sorted(landmarks, key=text.index) == landmarks
