@@ -45,9 +45,10 @@ def _over_time(document: Document, windows: Sequence[Window], metric: str) -> Se
     legend = "Each window trains on all rows before its start, which is in UTC. Every other figure pools all windows."
     if len(models) < len(everyone):
         legend += f" These are {len(models)} of {len(everyone)} models; --json has all."
-    title = f"{name} over time"
-    plot = Curves("windows", title, "start of the window", name, range(len(windows)), starts, series)
-    return Section(f"{name} in each window", [Table(["window", "rows", *series], rows, legend), plot])
+    leaders = dict(list(series.items())[:CONTENDERS])
+    title = f"{name} over time" + (f", {CONTENDERS} of {len(everyone)} models" if len(everyone) > CONTENDERS else "")
+    plot = Curves("windows", title, "start of the window", name, range(len(windows)), starts, leaders)
+    return Section(f"{name} in each window", [Table(["window", "test rows", *series], rows, legend), plot])
 
 
 def _cells(window: Window, index: int, series: Mapping[str, Sequence[Figure]]) -> list[str]:

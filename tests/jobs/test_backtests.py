@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fasteval as fe
+from fasteval.report.plots import figures
 from tests import reference
 from tests.reference import assert_agrees
 
@@ -146,7 +147,7 @@ def test_the_terminal_and_the_page_show_the_windows():
     for text in (str(report), report.to_html()):
         for words in ("Window 2 is empty", "RMSE in each window", "2018-04-30", "pooled", "until on"):
             assert words in " ".join(text.split())
-    drawn = report.figures()["windows"].axes[0].lines[0].get_ydata()
+    drawn = figures(report.to_dict())["windows"].axes[0].lines[0].get_ydata()
     np.testing.assert_array_equal(
         drawn, np.array([fold["rmse"] for fold in report.to_dict()["models"][0]["folds"]], float)
     )
