@@ -14,7 +14,9 @@ _NOT_FIGURES = ("settings", "repeat", "notes")
 def differences(ours, theirs, place="answer"):
     """Where `ours` departs from `theirs`. It may hold more keys: peers work out only the main figures."""
     ours, theirs = (side.tolist() if isinstance(side, np.ndarray) else side for side in (ours, theirs))
-    if isinstance(ours, dict) and isinstance(theirs, dict):
+    if isinstance(theirs, dict) and "about" in theirs:  # A peer that works in 32 bits says so.
+        yield from [] if _same(ours, theirs["about"], INTERVAL_TOLERANCE) else [f"{place}: {ours!r} against {theirs!r}"]
+    elif isinstance(ours, dict) and isinstance(theirs, dict):
         for key in theirs.keys() - _NOT_FIGURES:
             yield from differences(ours.get(key, "absent"), theirs[key], f"{place}.{key}")
     elif isinstance(ours, list | tuple) and isinstance(theirs, list | tuple) and len(ours) == len(theirs):

@@ -78,6 +78,7 @@ COMMANDS = [
     Case("split", 10 * M, commands.split, [NOT_SLOWER]),
     Case("split", 25 * M, commands.split, [NOT_SLOWER]),
     _anyones("score", 100 * K, score),
+    Case("score", 1 * M, commands.score_beside_lenskit),
     _anyones("score", 25 * M, score, [NOT_SLOWER, faster(2)]),
     _anyones("score", 100 * M, score, [faster(2), faster(3), memory_within(0.5)]),
     _anyones(
@@ -88,7 +89,7 @@ COMMANDS = [
     ),
     _anyones("score-csv", 10 * M, commands.score_csv, [NOT_SLOWER]),
     Case("score-eight-models", 10 * M, partial(score, models=8), [NOT_SLOWER]),
-    Case("rank", 1 * M, partial(rank, peers=["Polars", "DuckDB", "pytrec_eval", "ranx"])),
+    Case("rank", 1 * M, commands.rank_beside_libraries),
     Case("rank", 100 * M, rank, [faster(2), faster(3), NO_MORE_MEMORY]),
     Case("rank-popular", 10 * M, commands.rank_with_popular, [faster(10, "RecTools")]),
     Case(

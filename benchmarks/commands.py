@@ -28,6 +28,7 @@ _RANKERS = {
 }
 _CROSS_VALIDATORS = {"NumPy": "peers.folds.with_numpy", "Surprise": "peers.folds.with_surprise"}
 _RECTOOLS = ("rectools==0.19.0", "pyarrow<21")  # It needs NumPy 1, which the newest pyarrow refuses.
+_LENSKIT = ("lenskit>=2025.8",)  # It brings PyTorch, which nothing else here needs.
 _TUNED = ("Polars", "DuckDB")
 _USER_RATING = ["userId", "rating"]
 _PAIR_RATING = ["userId", "movieId", "rating"]
@@ -161,6 +162,18 @@ def score_on_spark(dump):
 def rank(dump, peers=_TUNED):
     ours = command("rank", *dump.lists(), "-k", K, "--json")
     return {OURS: ours, **_peers(_RANKERS, peers, *dump.lists(), K)}
+
+
+def score_beside_lenskit(dump):
+    files = dump.parquet(), dump.predictions()
+    return score(dump) | {
+        "LensKit": script("peers.lenskit_jobs.score", *files, runs_in=Environment(dump.folder, _LENSKIT))
+    }
+
+
+def rank_beside_libraries(dump):
+    theirs = script("peers.lenskit_jobs.rank", *dump.lists(), K, runs_in=Environment(dump.folder, _LENSKIT))
+    return rank(dump, list(_RANKERS)) | {"LensKit": theirs}
 
 
 def rank_with_popular(dump):

@@ -19,4 +19,4 @@ def add_options(add):
     )
     add("--ratings", type=Path, help="time evaluate, score and describe on this dump instead")
     add("--all", action="store_true", help="include the billion-row run and Spark")
-    add("--write", action="store_true", help="replace the table in docs/performance.md")
+    add("--write", action="store_true", help="replace the tables in docs/performance.md and the README")

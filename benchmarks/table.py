@@ -1,4 +1,4 @@
-"""Keeps each case's latest result, and turns the results into the table in docs/performance.md."""
+"""Keeps each case's latest result, and shows it beside its targets."""
 
 import json
 import os
@@ -11,27 +11,21 @@ from pathlib import Path
 
 from benchmarks.case import NO_BUDGET, OURS, PARSER, WARM_CACHE, Result
 from benchmarks.data import short
+from benchmarks.pages import HEADLINES, write_pages
 from benchmarks.sides import ROOT
+from benchmarks.units import TIE, duration, figure, size
 from fasteval.kernels.threads import thread_count
 
-PAGE = ROOT / "docs" / "performance.md"
-# Two times this close are a tie: the same case varies about as much from run to run.
-TIE = 1.1
 _PACKAGES = (
     "fasteval polars pyarrow numba numpy duckdb pandas scikit-learn scikit-surprise rapidstats "
     "pytrec-eval-terrier ranx pyspark"
 )
-_HEADER = (
-    "| Case | Rows | fasteval | Peak memory | Peers, fastest first | Ratio | Also | Target | Result |\n"
-    "|---|--:|--:|--:|---|--:|---|---|---|"
-)
 
 
 class Table:
-    """The cases of one size, under their headings. Results outlive the run, so a part can be repeated."""
+    """The cases of one size. Results outlive the run, so a part can be repeated."""
 
     def __init__(self, name, groups):
-        self.groups = groups
         self.cases = [case for cases in groups.values() for case in cases]
         self._file = ROOT / ".benchmarks" / f"results-{name}.json"
 
@@ -41,22 +35,17 @@ class Table:
         self._file.write_text(json.dumps(kept, indent=1))
 
     def write(self):
-        kept = self._kept()
-        parts = sorted({kept[case.name]["machine"] for case in self.cases if case.name in kept})
-        for title, cases in self.groups.items():
-            rows = [self.row(case, Result(**kept[case.name]["result"])) for case in cases if case.name in kept]
-            parts += [f"### {title}", "\n".join([_HEADER, *rows])] if rows else []
-        before, opening, rest = PAGE.read_text("utf-8").partition("<!-- table -->")
-        after = rest[rest.index("<!-- /table -->") :]
-        PAGE.write_text("\n\n".join([before + opening, *parts, after]), "utf-8")
+        kept = {name: entry for name, entry in self._kept().items() if name in HEADLINES}
+        results = {name: Result(**entry["result"]) for name, entry in kept.items()}
+        write_pages(results, sorted({entry["machine"] for entry in kept.values()}))
 
     @staticmethod
     def row(case, result):
         def memory(side):
-            return ("+" if result.in_process else "") + _size(result.memory[side])
+            return ("+" if result.in_process else "") + size(result.memory[side])
 
         others = [
-            f"{side} {_duration(result.seconds[side])}" + (f" ({memory(side)})" if side == result.fastest else "")
+            f"{side} {duration(result.seconds[side])}" + (f" ({memory(side)})" if side == result.fastest else "")
             for side in [*sorted(result.peers, key=result.seconds.get), *case.yardsticks]
         ]
         # What a call adds to its process can be nothing, so only whole processes have a ratio.
@@ -64,10 +53,10 @@ class Table:
         cells = [
             f"`{case.title}`",
             short(case.rows) if case.rows else "",
-            _duration(result.seconds[OURS]),
+            duration(result.seconds[OURS]),
             memory(OURS) + (f" ({result.memory_ratio:.2f}×)" if has_ratio else ""),
             ", ".join(others),
-            f"{_figure(result.speedup())}×" if result.peers else "",
+            f"{figure(result.speedup())}×" if result.peers else "",
             "; ".join(_further_figures(result)),
             "; ".join(target.text for target in case.targets),
             _verdict(case, result),
@@ -80,17 +69,13 @@ class Table:
 
 def _further_figures(result):
     if floor := result.seconds.get(PARSER):
-        yield f"{_figure(result.seconds[OURS] / floor)}× {PARSER} ({_duration(floor)})"
+        yield f"{figure(result.seconds[OURS] / floor)}× {PARSER} ({duration(floor)})"
     if result.calling_share is not None:
         yield f"{result.calling_share:.1%} on the calling thread"
     if result.spilled is not None:
-        yield f"{_size(result.spilled)} spilled"
+        yield f"{size(result.spilled)} spilled"
     if result.needs:
         yield f"refused: needs {result.needs}"
-
-
-def _size(size):
-    return f"{size / 1e9:.2f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
 
 
 def _verdict(case, result):
@@ -107,15 +92,6 @@ def _verdict(case, result):
         elif not words:
             words.append("ahead")
     return ", ".join(words)
-
-
-def _figure(value):
-    return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"
-
-
-def _duration(seconds):
-    scale, unit = (1, "s") if seconds >= 0.1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{_figure(seconds * scale)} {unit}"
 
 
 def _machine():

@@ -8,10 +8,11 @@ from statistics import median
 from benchmarks.answers import differences
 from benchmarks.case import CALLING_THREAD, OURS, PARSER, Result
 from benchmarks.cases import CASES
+from benchmarks.pages import HEADLINES
 from benchmarks.sides import Call
 from benchmarks.table import Table
 
-# A peer takes no more turns once it has run for this long.
+# Outside the headline cases, a peer takes no more turns once it has run for this long.
 PATIENCE_SECONDS = 4
 # Polars' allocator keeps freed memory for this long. A call that reused it would seem to need none.
 RELEASE_SECONDS = 1.3
@@ -33,10 +34,11 @@ def test_case(case, sides, benchmark, record):
 
     def others():
         for name in sides:
-            if name != OURS and sum(sample.seconds for sample in samples[name]) < PATIENCE_SECONDS:
+            is_owed = case.name in HEADLINES and len(samples[name]) < 3
+            if name != OURS and (is_owed or sum(sample.seconds for sample in samples[name]) < PATIENCE_SECONDS):
                 turn(name)
 
-    rounds = case.rounds or (1 if case.rows >= 10**8 else 3 if case.rows > 10**6 else 5)
+    rounds = case.rounds or (1 if case.rows >= 10**8 and case.name not in HEADLINES else 3 if case.rows > 10**6 else 5)
     benchmark.pedantic(lambda: turn(OURS), setup=others, rounds=rounds)
 
     needs = samples[OURS][0].needs  # A refusal has no answer, and so no peers.
@@ -72,8 +74,18 @@ def test_a_row_shows_the_floor_the_calling_thread_and_the_spill():
     assert row.endswith("| **missed** 0.5× the memory |")
 
 
+def test_every_headline_is_a_case():
+    assert HEADLINES.keys() <= {case.name for case in CASES}
+
+
 def test_the_check_sees_a_wrong_answer():
     ours = {"n": 10**12, "rmse": 1.0, "confusion": [[1, 2]], "more": 0}
     assert not list(differences(ours, {"n": 10**12, "rmse": 1 + 1e-12, "confusion": [[1, 2]]}))
-    for theirs in ({"n": 10**12 + 1}, {"rmse": 1 + 1e-8}, {"confusion": [[1]]}, {"mae": 1.0}):
+    for theirs in (
+        {"n": 10**12 + 1},
+        {"rmse": 1 + 1e-8},
+        {"confusion": [[1]]},
+        {"mae": 1.0},
+        {"rmse": {"about": 1.001}},
+    ):
         assert list(differences(ours, theirs))
