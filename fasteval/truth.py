@@ -46,11 +46,23 @@ class Truth(Snapshot):
 
     @cached_property
     def rows(self) -> pl.DataFrame:
-        """The rated rows with all their columns, in the order in which an array of predictions pairs with them."""
+        """The rated rows with all their columns, in the order in which an array of predictions pairs with them.
+
+        A user's list of items becomes a row for each item.
+
+        >>> fe.Truth(pl.DataFrame({"user": [1, 2], "items": ["10 20", "30"]})).rows["item"].to_list()
+        [10, 20, 30]
+        """
         request = Request(
-            "ratings", (), ("user", "item", "rating", "timestamp"), keep_all=True, times="as written", lists="typed"
+            "ratings", (), ("user", "item", "rating", "timestamp"), keep_all=True, times="as written", lists="any"
         )
-        return read_whole(Input(self, request, {}))
+        given = Input(self, request, {})
+        if given.lists and given.columns.roles.get("rating") in given.stored_columns:
+            in_lists = {source for column in given.lists.columns for source in column.sources}
+            if given.columns.roles["rating"] not in in_lists:  # A row with one rating pairs with one prediction.
+                given.close()
+                given = Input(self, replace(request, lists="typed"), {})
+        return read_whole(given)
 
     def __len__(self) -> int:
         return self.rows.height

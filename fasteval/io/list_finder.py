@@ -16,6 +16,7 @@ from fasteval.io.cells import Spelling
 from fasteval.io.layout import SAMPLE_LINES
 from fasteval.io.lists import PLACE, ListColumn, Lists
 from fasteval.io.request import ReadOptions, Request
+from fasteval.io.scored_entries import Colons
 from fasteval.io.sources import reading
 from fasteval.io.table import Batch, Table, Task, Wanted, filled_cells, mostly_numbers, shown
 
@@ -213,17 +214,31 @@ class _Finder:
         return ListColumn((name,), named or {"": name}, spelling)
 
     def _lists(self, columns: list[ListColumn], user: str | None) -> Lists:
+        try:
+            first_lists = columns[0].lists(Batch(self.first, lambda row: self._table.name))
+        except InputError:  # Reading will name the row.
+            first_lists = pl.Series(dtype=pl.List(pl.String))
+        if first_lists.dtype == pl.List(pl.String):
+            colons = Colons.of(first_lists.drop_nulls().list.drop_nulls().to_list())
+            if len(columns) > 1:  # The items' numbers are in a column of their own.
+                colons = replace(colons, may_mark_scores=False)
+            columns = [self._with_colons(columns[0], colons), *columns[1:]]
         fields = list(columns[0].fields.values())
         item = self._named("item", fields) or next((name for name in fields if names.plain(name) == "id"), fields[0])
         others = [name for column in columns for name in column.fields.values() if name != item]
         score = self._named("score", others) or next(filter(_may_name_scores, others), None)
         rank = self._named("rank", others) or PLACE
-        first = Batch(self.first, lambda row: self._table.name)
-        try:
-            length = columns[0].lists(first).list.len().mean()
-        except InputError:  # Reading will name the row.
-            length = None
+        length = first_lists.list.len().mean()
         return Lists(tuple(columns), user, item, score, rank, max(length, 1) if isinstance(length, float) else 1)
+
+    def _with_colons(self, column: ListColumn, colons: Colons) -> ListColumn:
+        """Give the column a field of scores, if its entries are written as item:score."""
+        known = self._request.scored_entries
+        if not (colons.may_mark_scores and (colons.has_fractions if known is None else known)):
+            return replace(column, colons=colons)
+        item = column.fields[""]
+        score = f"{item}.score" if "score" in self._table.columns else "score"
+        return replace(column, fields={"item": item, "score": score}, colons=colons, is_scored=True)
 
     def _named(self, role: str, columns: list[str], given: object = None) -> str | None:
         """Find the column that the user gave for a role or, failing that, the one with its best name."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 
 from fasteval.io.cells import Spelling
 from fasteval.io.ids import common_type
+from fasteval.io.scored_entries import Colons, split_scores
 from fasteval.io.table import MISSING_WORDS, Batch, Table, Task, Wanted, shown
 
 # These stand for a column of ranks, where no stored column has them.
@@ -26,8 +27,19 @@ class ListColumn:
     fields: Mapping[str, str]
     spelling: Spelling | None = None
     is_spread: bool = False
+    colons: Colons = field(default_factory=Colons)
+    is_scored: bool = False  # whether the entries are written as item:score
+
+    @property
+    def colons_per_item(self) -> float:
+        return self.colons.per_entry - 1 if self.is_scored else self.colons.per_entry
 
     def lists(self, batch: Batch) -> pl.Series:
+        """Give each row's list, of values or of structs with the `fields`."""
+        lists = self._as_written(batch)
+        return split_scores(batch, lists) if self.is_scored else lists
+
+    def _as_written(self, batch: Batch) -> pl.Series:
         if self.is_spread:
             return _gathered([batch.frame[source] for source in self.sources])
         column = batch.frame[self.sources[0]]
@@ -104,7 +116,7 @@ class Lists:
                 problem = f"the list {shown(next(iter(column.fields.values())))} is not as long as the list of items"
                 raise batch.fault(uneven, lengths, problem, "Give each item one value.")
             entries = (held if lengths.min() else held.filter(lengths > 0)).explode(empty_as_null=False)
-            values |= {name: entries.struct.field(field) if field else entries for field, name in column.fields.items()}
+            values |= {name: entries.struct.field(key) if key else entries for key, name in column.fields.items()}
         sizes = lengths.to_numpy()
         rows = pl.Series(np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes))
         skipped = batch.skipped + int(np.count_nonzero(sizes == 0))

@@ -27,6 +27,7 @@ from fasteval.io.portions import Portion, Portions
 from fasteval.io.request import ReadOptions, Request, listed_sources, validated
 from fasteval.io.roles import Roles, lacking
 from fasteval.io.room import Room
+from fasteval.io.scored_entries import colons_per_id
 from fasteval.io.snapshot import Snapshot, origin
 from fasteval.io.sources import Part, refuse_changed
 from fasteval.io.table import Table
@@ -127,15 +128,33 @@ class Input:
         return bool(self._first.table.roles) or self.is_in_file_order
 
     def keep_ids_like(self, other: Input) -> None:
-        """Take text that looked like lists for single ids after all, if the other input's item ids look the same."""
-        if self.lists is None or other.lists or (spelling := self.lists.columns[0].spelling) is None:
+        """Read the lists so that their item ids look like the other input's.
+
+        Text that looked like a list may be one id after all, and a colon may belong to an id or come before a score.
+        """
+        if self.lists is None:
             return
-        table, cells = first_cells(other._stored.table, other.columns.roles["item"], other.request)
-        other._stored = replace(other._stored, table=table)
-        if "item" in names.roles_of(self.lists.item) and 2 * sum(map(spelling.fits, cells)) > len(cells):
-            self.request = replace(self.request, lists="typed")
-            self._find_lists()
-            self.columns = self._settled()
+        items = self.lists.columns[0]
+        if items.spelling and not other.lists and "item" in names.roles_of(self.lists.item):
+            cells = other._first_items()
+            if 2 * sum(map(items.spelling.fits, cells)) > len(cells):
+                self._find_lists_again(replace(self.request, lists="typed"))
+                return
+        if items.colons.may_mark_scores:
+            theirs = other.lists.columns[0].colons_per_item if other.lists else colons_per_id(other._first_items())
+            has_one_more = items.colons.per_entry - theirs > 0.5
+            if has_one_more != items.is_scored:
+                self._find_lists_again(replace(self.request, scored_entries=has_one_more))
+
+    def _first_items(self) -> list[str]:
+        table, cells = first_cells(self._stored.table, self.columns.roles["item"], self.request)
+        self._stored = replace(self._stored, table=table)
+        return cells
+
+    def _find_lists_again(self, request: Request) -> None:
+        self.request = request
+        self._find_lists()
+        self.columns = self._settled()
 
     def _settled(self) -> Columns:
         roles = Roles(self._first.with_partition, self.request, self.options)
@@ -211,7 +230,8 @@ class Input:
             self.counts.used += counts.used
             self.counts.unrated += counts.unrated
             self.counts.skipped += counts.skipped
-            self.notes += notes[: not self.notes]
+            if not self.notes:
+                self.notes += notes[:1]
 
     def count_as(self, earlier: Input) -> None:
         """Take over what an earlier reading of the same rows found."""

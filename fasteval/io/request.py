@@ -51,6 +51,8 @@ class Request:
     is_among_others: bool = False  # whether a column that an option names may be another input's
     # Which rows for each user become a row for each item. With "typed", text that looks like a list is one id.
     lists: Literal["none", "typed", "any"] = "none"
+    # Whether a list's entry such as 102:5 is an item and its score. With None, only a fraction shows that it is.
+    scored_entries: bool | None = None
     exact_text: bool = False  # whether kept ratings stay as they were written
     # "if possible" is for figures that a job can do without: unreadable times are then a note.
     times: Literal["required", "if possible", "as written"] = "required"

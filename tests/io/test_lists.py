@@ -195,3 +195,31 @@ def test_the_index_of_a_saved_matrix_can_be_named_as_the_user(saved):
     with pytest.raises(fe.InputError, match="--user"):
         fe.rank(TRUTH, lists, layout="lists")
     assert model(TRUTH, lists, layout="lists", user=1)["mrr@10"] == 0.75
+
+
+@pytest.mark.parametrize("truth", [TRUTH, pl.DataFrame({"user": [1, 2], "items": [[20], [30]]})])
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("user,items\n1,20:0.5 10:0.9\n2,30:1\n", {}),
+        ("user,prediction\n1,20:3|10:5\n2,30:1\n", {}),
+        ('user,recs\n1,"20:-0.5, 10:1e-3"\n2,30:1\n', {}),
+        ("user,item_1,item_2\n1,20:0.5,10:0.9\n2,30:1,\n", {}),
+        ("1 20:0.5 10:0.9\n2 30:1\n", {"layout": "lists"}),
+    ],
+)
+def test_entries_with_a_colon_are_items_and_scores(saved, truth, text, options):
+    assert model(truth, saved(text), **options)["mrr@10"] == 0.75
+
+
+@pytest.mark.parametrize("score", ["", ":0.5"])
+@pytest.mark.parametrize("ids", [("a:1", "b:2", "c:3"), ("a:1.5", "b:2.5", "c:3.5"), ("x:1.1", "x:1.2", "x:1.3")])
+def test_ids_with_a_colon_stay_whole(saved, ids, score):
+    first, second, third = (one + score for one in ids)
+    lists = saved(f"user,items\n1,{first} {second}\n2,{third}\n")
+    assert model(pl.DataFrame({"user": [1, 2], "item": ids[1:]}), lists)["mrr@10"] == 0.75
+
+
+def test_an_entry_without_its_score_is_named(saved):
+    with pytest.raises(fe.InputError, match='line 3: the entry "30" is not item:score'):
+        model(TRUTH, saved("user,items\n1,20:0.5 10:0.9\n2,40:0.1 30\n"))

@@ -108,3 +108,14 @@ def test_another_length_stops_the_run_with_both_counts(rated):
 def test_predictions_with_ids_still_need_them_in_the_truth(rated):
     with pytest.raises(fe.InputError, match="has no user column"):
         fe.score(rated.select("rating"), with_guesses(rated).rename({"who": "user"}))
+
+
+@pytest.mark.parametrize("cells", [("10 20", "30"), ('"[10, 20]"', "[30]"), ("10:4.5 20:3", "30:1")])
+def test_rows_has_a_row_for_each_item_of_a_list(tmp_path, cells):
+    (tmp_path / "truth.csv").write_text(f"user,items\n1,{cells[0]}\n2,{cells[1]}\n")
+    assert fe.Truth(tmp_path / "truth.csv").rows.select("user", "item").rows() == [(1, 10), (1, 20), (2, 30)]
+
+
+def test_rows_with_one_rating_each_are_not_split():
+    rated = pl.DataFrame({"user": [1, 2], "rating": [4.0, 5.0], "recs": ["10 20", "30"]})
+    assert fe.Truth(rated).rows["recs"].to_list() == ["10 20", "30"]
