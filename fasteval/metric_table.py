@@ -43,6 +43,7 @@ ERROR_METRICS = (
 
 _CLASS_SCORES = {"accuracy": "accuracy", "precision": "precision", "recall": "recall", "f1": "F1"}
 CLASS_METRICS = (*(Metric(*names) for names in _CLASS_SCORES.items()), Metric("kappa", "kappa", bounds=(-1.0, 1.0)))
+AVERAGED_KEYS = ("precision", "recall", "f1")  # These depend on `--average`.
 CUT_METRICS = tuple(Metric(f"like.{key}", title) for key, title in _CLASS_SCORES.items())
 FCP = Metric("fcp", "FCP", by_user=("concordant", "pairs"))
 

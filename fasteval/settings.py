@@ -8,8 +8,9 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, MISSING, dataclass, field, fields
+from dataclasses import KW_ONLY, MISSING, Field, dataclass, field, fields
 from datetime import date, timedelta
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, ParamSpec, TypeVar
@@ -49,6 +50,12 @@ def option(default: Any, kind: Any, metavar: str | None, help: str, **more: Any)
 
 def options_of(settings: Any) -> dict[str, Option]:
     return {entry.name: entry.metadata["option"] for entry in fields(settings)}
+
+
+def own_fields_first(settings: Any) -> list[Field[Any]]:
+    """Order a job's fields for its help: its own come first, and those that every job has come last."""
+    order = [name for base in settings.__mro__ for name in inspect.get_annotations(base)]
+    return sorted(fields(settings), key=lambda entry: order.index(entry.name))
 
 
 def flag_of(name: str, how: Option) -> str:
@@ -290,8 +297,10 @@ class Generate(Seeded):
 
 
 def job(settings: Callable[Keywords, Settings]) -> Callable[[Callable[[Settings], Result]], Callable[Keywords, Result]]:
-    """Make a function of one settings object into one that takes the settings' fields as its parameters."""
+    """Make a function of one settings object into one that takes the settings' fields as its parameters.
 
+    Its docstring gains the list of those parameters, before the example.
+    """
     signature = inspect.signature(settings)
 
     def decorate(function: Callable[[Settings], Result]) -> Callable[Keywords, Result]:
@@ -308,6 +317,20 @@ def job(settings: Callable[Keywords, Settings]) -> Callable[[Callable[[Settings]
 
         returned = inspect.signature(function).return_annotation
         call.__signature__ = signature.replace(return_annotation=returned)  # type: ignore[attr-defined]
+        description, prompt, example = (inspect.getdoc(function) or "").partition(">>> ")
+        call.__doc__ = f"{description.rstrip()}\n\n{_parameter_list(settings)}\n\n{prompt}{example}"
         return call
 
     return decorate
+
+
+def _parameter_list(settings: Any) -> str:
+    """Describe each parameter by its option's help, with the keywords in place of the flags that it mentions."""
+    options = options_of(settings)
+    keywords = {flag_of(name, how): f"`{name}`" for name, how in options.items()}
+    lines = ["Args:"]
+    for entry in own_fields_first(settings):
+        text = re.sub(r"--[a-z-]+", lambda flag: keywords.get(flag[0], flag[0]), options[entry.name].help)
+        text = text.replace("Repeat for", "Give a list for").replace("Exit with 1", "`passed` is false")
+        lines.append(f"    {entry.name}: {text}")
+    return "\n".join(lines)

@@ -11,7 +11,16 @@ from typing import Any, cast
 from fasteval import metric_table
 from fasteval.errors import InputError, UsageError
 from fasteval.io.write import Outputs, writing
-from fasteval.report.document import SCHEMA, Document, Rows, figure_of, has_figure, interval_of, is_probable
+from fasteval.report.document import (
+    SCHEMA,
+    Document,
+    Rows,
+    figure_of,
+    has_figure,
+    has_same_rows,
+    interval_of,
+    is_probable,
+)
 from fasteval.report.result import Report
 from fasteval.report.saved import SavedReport, labelled_sources, saved_reports
 from fasteval.report.trend_document import ModelTrend, Point, ReportRecord, TrendDocument
@@ -28,12 +37,7 @@ _COMPARING = ("evaluate", "score", "rank")
 def trend(settings: Trend) -> Report:
     """Line up saved reports: a figure for each model in each, and where the test rows changed.
 
-    Args:
-        reports: Reports of `evaluate`, `score` or `rank`, oldest first. Each is a `Report`, a file that
-            `--json` wrote, a folder or a glob. A dict names them.
-        metric: The figure to follow. By default it is the one that ranks the models of the last report.
-        report: Where to write an HTML page with the plot.
-        force: Whether that page may replace a file.
+    The reports are those of `evaluate`, `score` or `rank`. A `Report` may stand for a file, and a dict names them.
 
     >>> weeks = [fe.evaluate("ratings.csv", models="bias", seed=seed) for seed in (1, 1, 2)]
     >>> fe.trend(weeks).to_polars()["rows_changed"].to_list()
@@ -103,7 +107,7 @@ def _chosen_metric(asked: str | None, documents: Sequence[Document]) -> str:
 
 
 def _records(reports: Sequence[SavedReport]) -> list[ReportRecord]:
-    changes = [False, *(not _same_rows(old.document, new.document) for old, new in pairwise(reports))]
+    changes = [False, *(not has_same_rows(old.document, new.document) for old, new in pairwise(reports))]
     return [
         {
             "name": name,
@@ -113,11 +117,6 @@ def _records(reports: Sequence[SavedReport]) -> list[ReportRecord]:
         }
         for (name, document), changed in zip(reports, changes, strict=True)
     ]
-
-
-def _same_rows(old: Document, new: Document) -> bool:
-    shared = old["fingerprint"].keys() & new["fingerprint"].keys()
-    return bool(shared) and all(old["fingerprint"][key] == new["fingerprint"][key] for key in shared)
 
 
 def _models(reports: Sequence[SavedReport], metric: str) -> list[ModelTrend]:
@@ -144,6 +143,7 @@ def _defining_options(document: Document, metric: str) -> dict[str, Any]:
     names = ["top", "top_overall", "gain", "exclude_seen"]
     if document["command"] == "rank" or metric.startswith("like.") or any(map(is_probable, document["models"])):
         names += ["like", "threshold"]
-    if metric in ("precision", "recall", "f1"):
+    if metric in metric_table.AVERAGED_KEYS:
         names.append("average")
-    return {name: value for name in names if (value := document["settings"].get(name))}
+    given = {name: document["settings"].get(name) for name in names}
+    return {name: value for name, value in given.items() if value is not None and value is not False}

@@ -13,7 +13,14 @@ from fasteval.errors import UsageError
 from fasteval.report.document import Check, Figure, Measured, ModelFigures
 from fasteval.report.wording import ROUNDING
 
-_OPERATORS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt, "==": operator.eq}
+_OPERATORS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "<": operator.lt,
+    ">": operator.gt,
+    "==": operator.eq,
+    "=": operator.eq,
+}
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
 _FIGURE = r"\s*([a-z][\w@.]*)\s*(?:\[(.*?)\])?\s*"
 # Equality is tried last, since a model's name may hold "=".
@@ -35,7 +42,7 @@ class Term:
         return self.figure if self.part is None else f"{self.figure}[{self.part}]"
 
     def value(self, model: ModelFigures, has_differences: bool) -> Figure:
-        """A slice in which the model has no rows gives an undefined figure."""
+        """Read the figure, which is undefined in a slice where the model has no rows."""
         entry = model if self.part is None else _slice_of(model, self.part)
         if entry is None:
             return None
@@ -80,14 +87,16 @@ class Condition:
         return [term.model for term in (self.own, self.other) if term is not None and term.model is not None]
 
     def check(self, name: str, models: Mapping[str, ModelFigures], has_differences: bool) -> Check:
-        value, limit, beside = self.own.value(models[name], has_differences), self.limit, ""
-        is_defined = True
+        value = self.own.value(models[name], has_differences)
+        limit: Figure = self.limit
+        beside = ""
         if self.other is not None and self.other.model is not None:
             theirs = self.other.value(models[self.other.model], has_differences)
-            is_defined, limit = theirs is not None, limit + (theirs or 0)
-            limit = value if value is not None and abs(value - limit) <= ROUNDING else limit
+            limit = None if theirs is None else theirs + self.limit
+            if value is not None and limit is not None and abs(value - limit) <= ROUNDING:
+                limit = value  # Rounding noise does not decide between equal models.
             beside = f" against {self.other.model}'s {_written(theirs, value)}"
-        passed = value is not None and is_defined and _OPERATORS.get(self.comparison, operator.eq)(value, limit)
+        passed = value is not None and limit is not None and _OPERATORS[self.comparison](value, limit)
         message = (
             f"{name}: {self.own} is {_written(value, limit)}{beside}, which {'meets' if passed else 'fails'} {self}."
         )
@@ -116,11 +125,14 @@ def _slice_of(model: ModelFigures, part: str) -> Measured | None:
 
 def _figures(entry: Mapping[str, Any], has_differences: bool) -> dict[str, Figure]:
     """Flatten a model or a slice into its single figures."""
-    figures: dict[str, Any] = {"missing": 0, "extra": 0, "duplicate": 0}  # A baseline predicts every row, once.
+    figures: dict[str, Any] = {}
+    if "slice" not in entry:  # A baseline predicts every row, once. Slices have no such counts.
+        figures |= {"missing": 0, "extra": 0, "duplicate": 0}
     for key, value in entry.items():
         if isinstance(value, dict):
             figures |= {f"{key}.{inner}": figure for inner, figure in value.items()}
-            figures |= value if key in ("join", "lists") else {}
+            if key in ("join", "lists"):
+                figures |= value
         else:
             figures[key] = value
     for key, value in list(figures.items()):

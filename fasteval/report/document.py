@@ -254,8 +254,8 @@ class Findings(TypedDict, total=False):
     top_items: list[TopItem]
 
 
-class Document(Findings):
-    """The findings, and the run that they came from."""
+class RunRecord(TypedDict):
+    """What every report says of the run that it came from."""
 
     schema: int
     command: str
@@ -264,6 +264,10 @@ class Document(Findings):
     settings: dict[str, Any]
     repeat: str
     notes: list[str]
+
+
+class Document(Findings, RunRecord):
+    """The findings, and the run that they came from."""
 
 
 _COMPARISON = ("rows", "fingerprint", "metric", "best", "models")
@@ -307,6 +311,13 @@ def is_probable(model: Measured) -> bool:
 def windows_of(document: Findings) -> list[Window]:
     """Give the windows of a backtest. Any other report has none."""
     return document["split"].get("windows", []) if "split" in document else []
+
+
+def has_same_rows(one: Findings, other: Findings) -> bool:
+    """Tell whether two runs tested the same rows, by the columns that both of them read."""
+    ours, theirs = one["fingerprint"], other["fingerprint"]
+    shared = ours.keys() & theirs.keys()
+    return bool(shared) and all(ours[key] == theirs[key] for key in shared)
 
 
 def has_figure(entry: Mapping[str, Any], key: str) -> bool:

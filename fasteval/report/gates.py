@@ -10,7 +10,16 @@ from typing import Any
 from fasteval import metric_table
 from fasteval.errors import InputError, UsageError
 from fasteval.report.conditions import Condition
-from fasteval.report.document import Check, Document, Figure, ModelFigures, figure_of, has_figure, is_baseline
+from fasteval.report.document import (
+    Check,
+    Document,
+    Figure,
+    ModelFigures,
+    figure_of,
+    has_figure,
+    has_same_rows,
+    is_baseline,
+)
 from fasteval.report.result import Report, checked_document, document_of
 from fasteval.report.wording import ROUNDING
 
@@ -18,7 +27,7 @@ Against = str | os.PathLike[str] | Report | dict[str, Any]
 
 
 class Gates:
-    """Made before the work, so that a malformed condition or an unreadable report stops the run at once."""
+    """Holds a run's conditions. It is made first, so that a bad condition or saved report stops the run at once."""
 
     def __init__(self, require: Sequence[str], against: Against | None, tolerance: float) -> None:
         if not 0 <= tolerance < math.inf:
@@ -45,7 +54,8 @@ class Gates:
             if not (names := others if condition.own.model is None else [condition.own.model]):
                 raise UsageError(f"--require {condition} covers no other model. Name one, as in 'new:{condition}'.")
             checks += [condition.check(name, models, document["best"] is not None) for name in names]
-            counted |= set(names) if condition.own.figure.removeprefix("join.") == "missing" else set()
+            if condition.own.figure.removeprefix("join.") == "missing":
+                counted.update(names)
         if self._earlier:
             checks += self._compared(document, self._earlier, models)
         for name, model in models.items():
@@ -64,7 +74,7 @@ class Gates:
                 f"--against: the saved report has no {metric}. Save one with the same command and options."
             )
         saved = {"exclude_seen": False} | earlier["settings"]
-        for option in ("like", "gain", "exclude_seen") if document["command"] == "rank" else ("top", "top_overall"):
+        for option in _defining_options(document["command"], metric):
             if document["settings"].get(option) != saved.get(option):
                 flag = option.replace("_", "-")
                 raise InputError(f"--against: the two runs differ in --{flag}, so their {metric} cannot be compared.")
@@ -75,8 +85,7 @@ class Gates:
                     f"probabilities, so their {metric} cannot be compared."
                 )
         names = self._comparable(document, before)
-        now, then = document["fingerprint"], earlier["fingerprint"]
-        if not (shared := now.keys() & then.keys()) or any(now[key] != then[key] for key in shared):
+        if not has_same_rows(document, earlier):
             sign = ">=" if metric_table.metric(metric).higher_is_better else "<="
             document["notes"].append(
                 "The test rows differ from those of the saved report, so a change may come from the rows as well as "
@@ -121,6 +130,13 @@ class Gates:
         verdict = "within" if passed else "worse by more than"
         message = f"{name}: {metric} went from {old:.6g} to {new:.6g}, {verdict} the {allowed:.6g} allowed."
         return _check(name, condition, new, passed, message)
+
+
+def _defining_options(command: str, metric: str) -> list[str]:
+    """List the options that change what the figure means for every model."""
+    if command == "rank":
+        return ["like", "gain", "exclude_seen"]
+    return ["top", "top_overall", "average"] if metric in metric_table.AVERAGED_KEYS else ["top", "top_overall"]
 
 
 def _meaning(model: ModelFigures, metric: str) -> object:

@@ -1,8 +1,8 @@
 """The document of `trend` (docs/reports.md), whose models have a figure for each of several reports."""
 
-from typing import Any, TypedDict, cast
+from typing import TypedDict, cast
 
-from fasteval.report.document import Document, Figure, InputRecord, Interval
+from fasteval.report.document import Document, Figure, Interval, RunRecord
 
 
 class ReportRecord(TypedDict):
@@ -23,14 +23,7 @@ class ModelTrend(TypedDict):
     points: list[Point]  # Only for the reports that have the model.
 
 
-class TrendDocument(TypedDict):
-    schema: int
-    command: str
-    version: str
-    inputs: list[InputRecord]
-    settings: dict[str, Any]
-    repeat: str
-    notes: list[str]
+class TrendDocument(RunRecord):
     metric: str
     reports: list[ReportRecord]
     models: list[ModelTrend]

@@ -34,7 +34,8 @@ def error_findings(
     joins: Mapping[str, Any] | None = None,
 ) -> Findings:
     """Finish the figures from the shards' merged `scores`, and the tables that they `kept`."""
-    main, names, curves = scoring.metric or "rmse", list(scores.models), {}
+    main, names = scoring.metric or "rmse", list(scores.models)
+    curves = {}
     pooled = {name: _pooled(model, scoring.average) for name, model in scores.models.items()}
     for name, model in scores.models.items():
         if scoring.liking is not None and model.like is not None and pooled[name]["n"]:
@@ -48,7 +49,7 @@ def error_findings(
         raise InputError(f"--metric {main} is undefined on these rows for every model. Choose another.")
 
     reference = scoring.reference or best
-    compared = [_compared(scoring, key, pooled, estimates.get(key, {}), reference) for key in {"rmse": 0, main: 0}]
+    compared = [_compared(scoring, key, pooled, estimates.get(key, {}), reference) for key in scoring.compared_keys]
     slices = list(_slices(scoring, scores, dataset, reference))
     models: list[ModelFigures] = []
     for name, model in scores.models.items():
@@ -56,7 +57,7 @@ def error_findings(
         users = {"users": model.users or None, "user_rmse": model.user_rmses / model.users if model.users else None}
         details: dict[str, object] = {"join": joins[name]} if joins and name in joins else {}
         if len(model.tallies) > 1:
-            details |= _folds(model, scoring.average)
+            details |= _folds(model, scoring)
         if scoring.slicings:
             details["slices"] = [one[name] for one in slices if name in one]
         if model.items is not None:
@@ -88,11 +89,13 @@ def _compared(
     return comparisons(key, alike, estimates, reference) | comparisons(key, apart, estimates, None)
 
 
-def _folds(model: ModelScores, average: str) -> dict[str, object]:
-    folds = [
-        {"fold": fold + 1, "cold": None if model.cold is None else model.cold[fold]} | tally.figures(average)
-        for fold, tally in sorted(model.tallies.items())
-    ]
+def _folds(model: ModelScores, scoring: ErrorScoring) -> dict[str, object]:
+    folds = []
+    for fold, tally in sorted(model.tallies.items()):
+        figures = tally.figures(scoring.average)
+        if scoring.liking is not None:
+            figures["like"]["threshold"] = scoring.liking.like  # A tally of labels knows only that 1 is liked.
+        folds.append({"fold": fold + 1, "cold": None if model.cold is None else model.cold[fold]} | figures)
     rmses = [tally.rmse for tally in model.tallies.values() if tally.n]
     return {"folds": folds, "fold_rmse_std": statistics.stdev(rmses) if len(rmses) > 1 else None}
 

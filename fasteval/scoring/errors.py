@@ -61,7 +61,7 @@ class Scores(NamedTuple):
 
 @dataclass(frozen=True)
 class ErrorScoring:
-    """It holds only plain values, so that it can travel to wherever a shard is."""
+    """Sums the errors of rating predictions. It holds only plain values, so that it can travel to any shard."""
 
     metric: str | None
     reference: str | None
@@ -85,14 +85,20 @@ class ErrorScoring:
         return cls(key, settings.reference, settings.average, slices, by_item, same_rows)
 
     @property
+    def compared_keys(self) -> list[str]:
+        """List the figures by which the models are set against the reference."""
+        return list(dict.fromkeys(["rmse", self.metric or "rmse"]))
+
+    @property
     def slice_keys(self) -> list[str]:
-        """The figures of a slice that get intervals."""
+        """List the figures of a slice that get intervals."""
         return ["rmse", "mae"] if self.metric == "mae" else ["rmse"]
 
     @property
     def needs(self) -> Needs:
         own = Needs(names=frozenset(["item"] if self.by_item else []), shard_bytes=40 + 100 * len(self.slicings))
-        own |= Needs.reading("user") if self.metric in ("fcp", "like.user_auc") else Needs()
+        if self.metric in ("fcp", "like.user_auc"):
+            own |= Needs.reading("user")
         return reduce(or_, (slicing.needs for slicing in self.slicings), own)
 
     def prepared(
@@ -120,9 +126,10 @@ class ErrorScoring:
         slices = {slicing.by: _Sliced(*slicing.coded(shard, test), user_codes) for slicing in self.slicings}
         items = None
         if self.by_item and "item" in test.rows:
-            items = (dictionary := Dictionary()), dictionary.encode(Ids.of(test.rows, "item"))
+            dictionary = Dictionary()
+            items = dictionary, dictionary.encode(Ids.of(test.rows, "item"))
         is_liked = None if self.liking is None else self.liking.is_liked(test.rows["rating"])
-        keys = [key for key in dict.fromkeys(["rmse", self.metric or "rmse"]) if self.has_users and metric(key).by_user]
+        keys = [key for key in self.compared_keys if self.has_users and metric(key).by_user]
         wanted = {column for key in keys for column in metric(key).by_user or ()}
         models, by_user, scored = {}, [], {}
         for index, predicted in enumerate(predictions):
@@ -146,12 +153,17 @@ class ErrorScoring:
         slices: Mapping[str, _Sliced],
         items: tuple[Dictionary, Array] | None,
     ) -> tuple[ModelScores, dict[str, Array]]:
-        """Also give the sums by user that intervals come from."""
-        name, liking, truth, users = predicted.name, self.liking, test.rows["rating"], test.indexed.users.size
+        """Sum one model's errors, and also give the sums by user that intervals come from."""
+        name, liking = predicted.name, self.liking
+        codes = test.indexed.user_codes if self.has_users else None
+        users = test.indexed.users.size
+        truth = test.rows["rating"]
         if liking is not None and is_liked is not None and liking.is_labelled(name):
             truth = is_liked.astype(np.float64)
-        errors, codes, by_user = _Errors(truth, predicted), test.indexed.user_codes if self.has_users else None, {}
-        scored_users, user_rmses, like, pairs = 0, 0.0, None, None
+        errors = _Errors(truth, predicted)
+        by_user = {}
+        scored_users, user_rmses = 0, 0.0
+        like = pairs = None
         if codes is not None:
             by_user = dict(zip(_SUMS, errors.by(codes, users).T, strict=True))
             scored_users = int(np.count_nonzero(by_user["rows"]))
@@ -159,7 +171,8 @@ class ErrorScoring:
         if codes is not None and self.metric == "fcp":
             scores, ratings = errors.kept(predicted.values), errors.kept(test.rows["rating"])
             counts = PairCounts.of(ratings, scores, np.argsort(scores), errors.kept(codes), users)
-            by_user, pairs = by_user | counts._asdict(), (float(counts.concordant.sum()), float(counts.pairs.sum()))
+            by_user |= counts._asdict()
+            pairs = float(counts.concordant.sum()), float(counts.pairs.sum())
         if liking is not None and is_liked is not None:
             kept_codes = None if codes is None else errors.kept(codes)
             scores = errors.kept(predicted.values)
@@ -167,7 +180,8 @@ class ErrorScoring:
             by_user |= more
         for sliced in slices.values():
             sliced.add(errors)
-        folds, empty = dict(enumerate(test.spans)), liking.tally(name) if liking else Tally(self.scale)
+        folds = dict(enumerate(test.spans))
+        empty = liking.tally(name) if liking else Tally(self.scale)
         return ModelScores(
             {fold: errors.tally(span, copy.copy(empty)) for fold, span in folds.items()},
             None if predicted.cold is None else {fold: errors.cold(span) for fold, span in folds.items()},
@@ -217,7 +231,9 @@ class _Sliced:
 
     def total(self, keys: Sequence[str], same_rows: bool) -> SliceScores:
         size, products = self._slices.size, {}
-        for key in keys if self._by_cell and size else ():
-            columns, groups = ratio_columns(key, self._by_cell, same_rows), self._cells.ids.keys % size
-            products[key] = Totals.of(self._slices, grouped_sums(columns, groups.astype(np.int32), size))
+        if self._by_cell and size:
+            slice_of_cell = (self._cells.ids.keys % size).astype(np.int32)
+            for key in keys:
+                columns = ratio_columns(key, self._by_cell, same_rows)
+                products[key] = Totals.of(self._slices, grouped_sums(columns, slice_of_cell, size))
         return SliceScores(Totals.of(self._slices, np.stack(self._errors, axis=1)), products)

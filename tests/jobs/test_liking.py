@@ -167,3 +167,16 @@ def test_every_view_shows_folds_slices_and_curves(tmp_path):
     assert "RMSE in each fold" in str(report) and "per-user AUC" in report.to_html() and "AUC" in report.to_markdown()
     (tmp_path / "report.json").write_text(report.to_json())
     assert fe.Report.load(tmp_path / "report.json").to_dict() == json.loads(report.to_json())
+
+
+def test_each_fold_of_a_model_of_probabilities_names_the_least_liked_rating():
+    class Chance:
+        def fit(self, train):
+            return self
+
+        def predict(self, test):
+            return rated()["chance"].gather(test.collect()["item"]).to_numpy()
+
+    report = fe.evaluate(rated().select("user", "item", "rating"), models=Chance(), like=4, split="kfold", folds=2)
+    assert report.like.probabilities
+    assert [fold.like.threshold for fold in report.folds] == [4, 4]

@@ -116,3 +116,17 @@ def test_against_is_never_switched_off_or_applied_to_unlike_figures():
         fe.score(TRUTH, MODELS, against="")
     with pytest.raises(fe.InputError, match="--top"):
         fe.evaluate(TRUTH, models="random", top=1, against=fe.evaluate(TRUTH, models="random").to_dict())
+
+
+def test_against_refuses_another_average_only_where_the_figure_depends_on_it():
+    saved = fe.score(TRUTH, MODELS, metric="f1", average="macro")
+    with pytest.raises(fe.InputError, match="differ in --average"):
+        fe.score(TRUTH, MODELS, metric="f1", against=saved)
+    assert fe.score(TRUTH, MODELS, metric="f1", average="macro", against=saved).passed
+    assert fe.score(TRUTH, MODELS, metric="rmse", against=saved).passed
+
+
+def test_a_slice_has_no_count_of_missing_rows_to_pass_a_gate_with():
+    partial = {"svd": MODELS["svd"][5:]}
+    with pytest.raises(fe.UsageError, match=r'no figure "missing\[rating=4\]"'):
+        fe.score(TRUTH, partial, missing="drop", by="rating", require="missing[rating=4]==0")

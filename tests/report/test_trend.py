@@ -130,3 +130,10 @@ def test_a_damaged_trend_is_refused(weeks, tmp_path, change):
     (tmp_path / "t.json").write_text(json.dumps(fe.trend(weeks).to_dict() | change))
     with pytest.raises(fe.InputError, match="is damaged"):
         fe.Report.load(tmp_path / "t.json")
+
+
+def test_a_threshold_of_zero_is_a_changed_option():
+    rows = {"user": [1, 1, 2, 2], "item": [1, 2, 1, 2], "rating": [5, 1, 4, 2], "prediction": [2.0, -1.0, 0.5, -2.0]}
+    reports = [fe.score(pl.DataFrame(rows), like=4, threshold=threshold) for threshold in (None, 0)]
+    (note,) = fe.trend(reports, metric="like.f1").notes
+    assert "differ in --threshold" in note
