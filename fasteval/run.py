@@ -40,7 +40,7 @@ from fasteval.version import __version__
 
 
 class Run(ExitStack):
-    """It checks what it can before the work. Outputs appear only if the block ends without an error."""
+    """Frames a job, and checks what it can before the work. Outputs appear only if the block ends without error."""
 
     def __init__(self, settings: Job) -> None:
         super().__init__()
@@ -92,7 +92,7 @@ class Run(ExitStack):
 
     @cached_property
     def engine(self) -> Engine:
-        """The engine that suits the inputs, which must all be open by now."""
+        """Start the engine that suits the inputs, which must all be open by now."""
         require_named_columns(list(self.inputs.values()))
         if any(is_spark(given.source) for given in self.inputs.values()):
             from fasteval.engine.spark import SparkEngine
@@ -166,7 +166,7 @@ def rows_record(dataset: Dataset) -> Rows:
 
 
 def named_sources(sources: Source | Mapping[str, Source], fallback: str) -> list[tuple[str, bool, Source]]:
-    """Each model's name, whether the user chose it, and its source."""
+    """Give each model's name, whether the user chose it, and its source."""
     if isinstance(sources, Mapping):
         return [(printable(str(name)), True, source) for name, source in sources.items()]
     entries = _sources(sources)

@@ -110,6 +110,7 @@ class Baseline:
         return self._plan(plan, tables)
 
     def learn(self, training: Training) -> None:
+        """Learn from one fold of a job's dataset. `fit` does this for ratings that it reads itself."""
         self._spread, self._constant = training.dataset.spread(training.fold), None
         self._split, self._fold = training.dataset.split, training.fold
 

@@ -30,10 +30,14 @@ MAX_EPOCHS = 1000
 class Bias(Baseline):
     """Predicts the mean plus a user's and an item's bias, as Surprise's `BaselineOnly` does.
 
-    `epochs` is the number of alternating sweeps, and `user` and `item` are the dampings.
+    Args:
+        epochs: The number of alternating sweeps over the items and the users.
+        user: The damping of a user's bias, which shrinks it as that many more ratings without a bias would.
+        item: The damping of an item's bias.
 
-    >>> fe.Bias(epochs=1, user=0, item=0)
-    <bias:epochs=1,user=0,item=0>
+    >>> train = pl.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [4, 5, 1]})
+    >>> fe.Bias(epochs=1, user=0, item=0).fit(train).predict(train).collect()["prediction"].round(2).to_list()
+    [3.25, 5.0, 1.0]
     """
 
     needs = Needs.reading("user", "item") | Needs(item_sums=True, training_rows=True, shard_bytes=32)

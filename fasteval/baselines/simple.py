@@ -21,6 +21,16 @@ from fasteval.splits.sides import USER_CODE, user_totals
 
 
 class Constant(Baseline):
+    """Predicts one value for every row.
+
+    Args:
+        value: The prediction.
+
+    >>> train = pl.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [4, 5, 1]})
+    >>> fe.Constant(3).fit(train).predict(pl.DataFrame({"user": [1, 2]})).collect()["prediction"].to_list()
+    [3.0, 3.0]
+    """
+
     def __init__(self, value: float) -> None:
         if not abs(value) <= MAX_MAGNITUDE:
             raise UsageError(f"A constant prediction must be a finite number, not {value}.")
@@ -31,6 +41,13 @@ class Constant(Baseline):
 
 
 class GlobalMean(Baseline):
+    """Predicts the mean of all training ratings.
+
+    >>> train = pl.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [4, 5, 1]})
+    >>> fe.GlobalMean().fit(train).predict(pl.DataFrame({"user": [1]})).collect()["prediction"].to_list()
+    [3.3333333333333335]
+    """
+
     name = "global-mean"
 
     def _prediction(self, spread: Spread) -> pl.Expr:
@@ -38,7 +55,12 @@ class GlobalMean(Baseline):
 
 
 class UserMean(Baseline):
-    """Each user's training mean, and the global mean for an unseen user."""
+    """Predicts each user's training mean, and the global mean for an unseen user.
+
+    >>> train = pl.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [4, 5, 1]})
+    >>> fe.UserMean().fit(train).predict(pl.DataFrame({"user": [1, 2]})).collect()["prediction"].to_list()
+    [4.5, 1.0]
+    """
 
     name, needs = "user-mean", Needs.reading("user") | Needs(user_sums=True, shard_bytes=24)
 
@@ -51,7 +73,12 @@ class UserMean(Baseline):
 
 
 class ItemMean(Baseline):
-    """Each item's training mean, and the global mean for an unseen item."""
+    """Predicts each item's training mean, and the global mean for an unseen item.
+
+    >>> train = pl.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [4, 5, 1]})
+    >>> fe.ItemMean().fit(train).predict(pl.DataFrame({"item": [1, 2]})).collect()["prediction"].to_list()
+    [2.5, 5.0]
+    """
 
     name, needs = "item-mean", Needs.reading("item") | Needs(item_sums=True)
 
@@ -80,7 +107,15 @@ class _Drawn(Baseline):
 
 
 class Random(_Drawn):
-    """Uniform over the levels from the lowest training rating to the highest."""
+    """Draws uniformly from the levels between the lowest training rating and the highest.
+
+    Args:
+        seed: Seeds the draws. With one seed, a user and an item always get the same prediction.
+
+    >>> drawn = fe.Random(seed=1).fit("ratings.csv").predict("ratings.csv").collect()
+    >>> set(drawn["prediction"]) == set(drawn["rating"])
+    True
+    """
 
     name = "random"
 
@@ -96,7 +131,15 @@ class Random(_Drawn):
 
 
 class Normal(_Drawn):
-    """Normal with the training mean and deviation (over n), clipped to the training range."""
+    """Draws from a normal with the training mean and deviation (over n), clipped to the training range.
+
+    Args:
+        seed: Seeds the draws. With one seed, a user and an item always get the same prediction.
+
+    >>> drawn = fe.Normal(seed=1).fit("ratings.csv").predict("ratings.csv").collect()
+    >>> drawn["prediction"].max()
+    5.0
+    """
 
     name = "normal"
 

@@ -46,7 +46,7 @@ def named_models(models: Models | None, seed: int) -> dict[str, Any]:
 
 
 def extremes(spread: Spread) -> dict[str, Baseline]:
-    """The two constants that open the default list."""
+    """Make the two constants that open the default list."""
     return {model.name: model for model in (Constant(spread.low), Constant(spread.high))}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable, Collection
-from dataclasses import MISSING, Field, fields
+from dataclasses import MISSING, Field
 from typing import Any, get_args, get_origin
 
 import click
@@ -13,7 +13,7 @@ import click
 import fasteval
 from fasteval import settings
 from fasteval.cli.printing import printed, status_of
-from fasteval.settings import Option, flag_of, options_of
+from fasteval.settings import Option, flag_of, options_of, own_fields_first
 from fasteval.text import plural
 from fasteval.trend_settings import Trend
 
@@ -33,10 +33,7 @@ def app() -> None:
 
 def _command(kind: type, without: Collection[str] = ()) -> Callable[[Callable[..., Any]], None]:
     """Register a function as the command that takes these settings. It gets those that were given, as keywords."""
-    declared = [entry for entry in fields(kind) if entry.name not in without]
-    # Help lists a command's own options first, and those that every command has last.
-    order = list(dict.fromkeys(name for base in kind.__mro__ for name in inspect.get_annotations(base)))
-    declared.sort(key=lambda entry: order.index(entry.name))
+    declared = [entry for entry in own_fields_first(kind) if entry.name not in without]
     options = options_of(kind)
     parameters = [_parameter(entry, options[entry.name]) for entry in declared]
     views = {name: text for name, (text, kinds) in _VIEWS.items() if issubclass(kind, kinds)}

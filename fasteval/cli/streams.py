@@ -1,6 +1,6 @@
 """Standard streams that stay quiet when they are closed, or when their reader has had enough, as `head` does.
 
-Typer and Rich both answer a broken pipe with status 1, which here means a failed gate. So they never see one.
+Click and Rich both answer a broken pipe with status 1, which here means a failed gate. So they never see one.
 """
 
 from __future__ import annotations

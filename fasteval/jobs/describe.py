@@ -114,7 +114,8 @@ def _describe_shard(spread: Spread | None, shard: Shard) -> _Described:
 
 def _sizes(counts: Array) -> Totals:
     """Count the users or items that have each number of ratings."""
-    codes = (sizes := Dictionary()).encode(Ids(counts))
+    sizes = Dictionary()
+    codes = sizes.encode(Ids(counts))
     return Totals.of(sizes, np.bincount(codes, minlength=sizes.size).astype(np.float64))
 
 

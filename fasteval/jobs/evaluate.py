@@ -34,6 +34,9 @@ from fasteval.splits.sides import test_rows
 def evaluate(settings: Evaluate) -> Report:
     """Split ratings, fit baselines or models of your own to the training rows, and score them on the test rows.
 
+    A frame may stand for any file. `models` also takes objects with `fit(train)` and `predict(test)`, which are given
+    Polars LazyFrames, and a dict names them.
+
     >>> fe.evaluate("ratings.csv", models=["global-mean", "user-mean"]).best
     'user-mean'
     """

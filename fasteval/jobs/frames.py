@@ -34,9 +34,17 @@ _RATINGS = Request("ratings", ("user", "item", "rating"), ("timestamp",), times=
 def scan_ratings(
     source: Source, *, keep: str | list[str] | None = None, **options: Unpack[ReadOptions]
 ) -> pl.LazyFrame:
-    """`user`, `item`, `rating`, `timestamp` as it was written, and the columns in `keep`.
+    """Read ratings as `user`, `item`, `rating` and, where there is one, `timestamp` as it was written.
 
     The input is parsed and checked once, now, so plans that start from the result never read it again.
+
+    Args:
+        source: A file, folder, glob or frame of ratings.
+        keep: Further columns to keep, by name.
+        options: How to read the input, as for `evaluate`: `user="member"`, `separator=";"` and so on.
+
+    >>> fe.scan_ratings("ratings.csv").collect().columns
+    ['user', 'item', 'rating', 'timestamp']
     """
     return read_whole(Input(source, replace(_RATINGS, keep=tuple(listed(keep))), options)).lazy()
 
@@ -52,7 +60,22 @@ def train_test_split(
     last: int = 1,
     **options: Unpack[ReadOptions],
 ) -> Sides:
-    """The training and test rows, each in the input's order and with all its columns."""
+    """Give the training and the test rows, each in the input's order and with all its columns.
+
+    Args:
+        ratings: A file, folder, glob or frame of ratings.
+        split: "random", "hash", "user", "time" or "last".
+        test_size: The share of rows to test on.
+        seed: Seeds the choice of rows, and tie-breaks.
+        at: For "time": test on ratings from this time on.
+        until: For "time": leave out ratings from this time on.
+        last: For "last": how many of each user's latest ratings to test on.
+        options: How to read the input, as for `evaluate`: `user="member"`, `separator=";"` and so on.
+
+    >>> train, test = fe.train_test_split("ratings.csv", test_size=0.2)
+    >>> train.collect().height, test.collect().height
+    (4000, 1000)
+    """
     if split == "kfold":
         raise UsageError("k folds are several splits. Call kfold(ratings, folds=5).")
     if split == "rolling":
@@ -71,7 +94,20 @@ def kfold(
     until: Time | None = None,
     **options: Unpack[ReadOptions],
 ) -> list[Sides]:
-    """The training and test rows of each of scikit-learn's shuffled folds or, with `split="rolling"`, each window."""
+    """Give the training and the test rows of each fold.
+
+    Args:
+        ratings: A file, folder, glob or frame of ratings.
+        folds: The number of folds or windows.
+        seed: Seeds the shuffle.
+        split: "kfold" for scikit-learn's shuffled folds, or "rolling" for windows of time that each train on the past.
+        every: For "rolling": the length of a window, such as "12h", "7d", "2w" or "1mo".
+        until: For "rolling": leave out ratings from this time on.
+        options: How to read the input, as for `evaluate`: `user="member"`, `separator=";"` and so on.
+
+    >>> [test.collect().height for train, test in fe.kfold("ratings.csv", folds=2)]
+    [2500, 2500]
+    """
     require_choice("split", split, ("kfold", "rolling"))
     return _sides(ratings, Splitting(split=split, seed=seed, folds=folds, every=every, until=until), options)
 
@@ -85,7 +121,20 @@ def top_n(
     items: Source | None = None,
     **options: Unpack[ReadOptions],
 ) -> pl.LazyFrame:
-    """Each user's `n` highest predictions, or with `overall` the `n` highest of all. Highest first."""
+    """Keep each user's highest predictions, highest first.
+
+    Args:
+        predicted: A file or frame with a user, an item and a prediction in each row.
+        n: How many rows to keep for each user.
+        overall: Keep the `n` highest of all rows instead.
+        seed: Seeds the choice between equal predictions.
+        items: A table of items and their titles, which adds `title`.
+        options: How to read the input, as for `evaluate`: `user="member"`, `separator=";"` and so on.
+
+    >>> predicted = pl.DataFrame({"user": [1, 1, 2], "item": [10, 20, 10], "prediction": [3.0, 4.5, 2.0]})
+    >>> fe.top_n(predicted, 1).collect().rows()
+    [(1, 20, 4.5), (2, 10, 2.0)]
+    """
     n, seed = require_count("n", n), require_seed(seed)
     given = Input(predicted, Request("predictions", ("user", "item", "prediction"), keep_all=True), options)
     prediction, *others = given.columns.predictions
@@ -106,12 +155,29 @@ def top_n(
 
 
 def user_stats(ratings: Source, **options: Unpack[ReadOptions]) -> pl.LazyFrame:
-    """`user`, `n`, `sum`, `mean` and `std` (null for a single rating), in no order."""
+    """Give each `user` with `n`, `sum`, `mean` and `std` (null for a single rating), in no order.
+
+    Args:
+        ratings: A file, folder, glob or frame of ratings.
+        options: How to read the input, as for `evaluate`: `user="member"`, `separator=";"` and so on.
+
+    >>> fe.user_stats(pl.DataFrame({"user": 1, "rating": [3, 4, 5]})).collect().rows()
+    [(1, 3, 12.0, 4.0, 1.0)]
+    """
     return _stats(ratings, "user", options)
 
 
 def item_stats(ratings: Source, *, items: Source | None = None, **options: Unpack[ReadOptions]) -> pl.LazyFrame:
-    """As `user_stats`, by item. With `items`, also `title`."""
+    """Give each `item` with `n`, `sum`, `mean` and `std` (null for a single rating), in no order.
+
+    Args:
+        ratings: A file, folder, glob or frame of ratings.
+        items: A table of items and their titles, which adds `title`.
+        options: How to read the input, as for `evaluate`: `user="member"`, `separator=";"` and so on.
+
+    >>> fe.item_stats(pl.DataFrame({"item": 10, "rating": [3, 4, 5]})).collect().rows()
+    [(10, 3, 12.0, 4.0, 1.0)]
+    """
     table = _stats(ratings, "item", options)
     return table if items is None else Titles(items, options).beside(table)
 

@@ -20,7 +20,12 @@ _DEMO_ROWS = 200_000
 
 @job(Generate)
 def generate(settings: Generate) -> None:
-    """Write a seeded dump shaped like MovieLens, in the format that the name's ending says."""
+    """Write a seeded dump shaped like MovieLens, in the format that the name's ending says.
+
+    >>> fe.generate("small.parquet", rows=1000)
+    >>> pl.read_parquet("small.parquet").height
+    1000
+    """
     out, rows = settings.out, settings.rows
     with Outputs([], settings.force) as outputs:
         form, draft = format_of(out), outputs.claim(out)
@@ -34,5 +39,12 @@ def generate(settings: Generate) -> None:
 
 
 def demo(**options: Any) -> Report:
-    """`evaluate`, with any of its keywords, on built-in synthetic ratings."""
+    """Run `evaluate` on built-in synthetic ratings.
+
+    Args:
+        options: Any keywords of `evaluate`.
+
+    >>> fe.demo(models=["global-mean", "bias"]).best
+    'bias'
+    """
     return evaluate(DemoRatings(pl.concat(synthetic_ratings(_DEMO_ROWS))), **options)

@@ -40,8 +40,9 @@ _ROW_BYTES = 64  # The working memory for each row of a shard.
 
 @job(Rank)
 def rank(settings: Rank) -> Report:
-    """Score each model's top-N lists at every cut-off `k`. Models are given as for `score`.
+    """Score each model's top-N lists at every cut-off `k`.
 
+    `recommendations` is one file or frame, a list with one for each model, or a dict from names to them.
     With `train`, `models` adds the baselines `popular` and `random`, which need no `recommendations`.
 
     >>> truth = pl.DataFrame({"user": [1], "item": [20]})
@@ -53,7 +54,8 @@ def rank(settings: Rank) -> Report:
         require_choice("--gain", settings.gain, ("binary", "rating"))
         if settings.like is not None and not math.isfinite(settings.like):
             raise UsageError(f"--like must be a finite number, not {settings.like}.")
-        has_training, needs = settings.train is not None, Needs(item_sums=True, shard_bytes=_ROW_BYTES) | SPELLING_NEEDS
+        has_training = settings.train is not None
+        needs = Needs(item_sums=True, shard_bytes=_ROW_BYTES) | SPELLING_NEEDS
         baselines, metric = _baselines(settings), _metric(settings.metric, cutoffs, has_training)
         if settings.exclude_seen and not has_training:
             raise UsageError("--exclude-seen removes training pairs, so it needs --train.")
@@ -174,7 +176,8 @@ def _load(run: Run, settings: Rank, needs: Needs) -> tuple[Dataset, dict[str, Li
         lists[table] = run.loader.unlabelled(given, SPELLING_NEEDS)
         stacked = stacked_models(lists[table].seen, given.name)
         models |= {f"{name}:{model}" if len(sources) > 1 else model: listing(model) for model in stacked}
-        models |= {} if stacked else {name: listing(None)}
+        if not stacked:
+            models[name] = listing(None)
     train = None if settings.train is None else run.loader.labelled(run.inputs["train"], Given(TRAINING), needs)
     dataset = Dataset(run.engine, Given(TEST), needs, test, train, lists)
     require_same_ids(dataset, run.titles.items)

@@ -54,7 +54,7 @@ class _Keys(NamedTuple):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Their names in a checked frame."""
+        """Give their names in a checked frame."""
         return (*self.roles, *map(Columns.kept_column, self.others))
 
 

@@ -55,7 +55,7 @@ def _leakage(leakage: Leakage) -> str:
 
 
 def audit(document: Document) -> Section | None:
-    """How each file of predictions or lists lined up with the truth."""
+    """Show how each file of predictions or lists lined up with the truth."""
     models = document.get("models", [])
     if joined := [model for model in models if model.get("join")]:
         keys: Final = ("matched", "missing", "extra", "duplicate")

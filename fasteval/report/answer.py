@@ -31,7 +31,7 @@ def answer(document: Document) -> Answer:
 
 
 def standings(document: Document) -> list[ModelFigures]:
-    """The models from best to worst, or as they were given when none is best."""
+    """Order the models from best to worst, or as they were given when none is best."""
     models, metric, best = document["models"], document["metric"], document["best"]
     if best is None:
         return list(models)
@@ -58,7 +58,7 @@ def verdict(entry: Measured, metric: str) -> str:
 
 
 def outcome(document: Document) -> str | None:
-    """One sentence on the checks, if there were any."""
+    """Sum up the checks in one sentence, if there were any."""
     checks = document.get("checks")
     if not checks:
         return None

@@ -29,7 +29,7 @@ class Table:
 
     @property
     def is_long(self) -> bool:
-        """Whether it would bury the rest of a page or a pull request, as years of months or dozens of models do."""
+        """Tell whether it would bury the rest of a page or a pull request, as dozens of months or models do."""
         return len(self.rows) > 30 or len(self.rows) * len(self.header) > 400
 
 

@@ -29,7 +29,7 @@ _MOST_ESTIMATES = 12
 
 
 def by_model(document: Document, columns: Mapping[str, list[str]], legend: str = "") -> Table:
-    """A row for each model, from columns that are in the order of `standings`."""
+    """Make a row for each model, from columns that are in the order of `standings`."""
     names = [model["name"] for model in standings(document)]
     rows = list(zip(names, *columns.values(), strict=True))
     return Table(["model", *columns], rows, legend, best=document["best"] if len(names) > 1 else None)
@@ -107,10 +107,8 @@ def overview(document: Document) -> Section:
         measure = f"{name} ({side} is better)"
         blocks.append(Estimates("models", f"{name} of {which}{sure}", measure, values, best))
     if gaps := _estimates(_rivals(document)[: CONTENDERS - 1], f"{metric}_difference"):
-        title, measure = (
-            f"How far the nearest rivals are from {reference_of(document)}",
-            _difference_name(document, metric),
-        )
+        title = f"How far the nearest rivals are from {reference_of(document)}"
+        measure = _difference_name(document, metric)
         stretch = min(2.7, len(values) / len(gaps))
         blocks.append(Estimates("differences", title, measure, gaps, differences=True, stretch=stretch))
     blocks += [leaderboard(document), differences(document)]

@@ -68,7 +68,7 @@ def worst_items(document: Document) -> Section | None:
 
 
 def by_item(items: Sequence[ItemFigures | TopItem], columns: Mapping[str, list[str]], legend: str = "") -> Table:
-    """A row for each item, with its title where an item table gave any."""
+    """Make a row for each item, with its title where an item table gave any."""
     names = {"item": [str(item["item"]) for item in items]}
     if any(item.get("title") for item in items):
         names = {"title": [item["title"] or "(no title)" for item in items]} | names

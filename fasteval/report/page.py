@@ -31,7 +31,7 @@ def render(document: Document) -> str:
 
 
 def embedded(document: Document) -> str:
-    """The page's content alone, with styles that reach nothing outside it."""
+    """Give the page's content alone, with styles that reach nothing outside it."""
     return _filled(document, whole=False)
 
 

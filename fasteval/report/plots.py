@@ -135,7 +135,7 @@ def _heat_map(picture: Matrix) -> Sheet:
 
 
 def _brief(count: float) -> str:
-    """At most four characters, which is what a cell or an axis has room for."""
+    """Write a count in at most four characters, which is what a cell or an axis has room for."""
     if count < 10_000:
         return f"{count:.0f}"
     for suffix in "kMGT":  # noqa: B007 - the last one reached is used below

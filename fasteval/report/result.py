@@ -41,14 +41,28 @@ class Figures(Mapping[str, Any]):
 
 
 class Report:
-    """What a job found. `report["user-mean"]` is a model; the document's keys are attributes."""
+    """Holds what a job found. `report["user-mean"]` is a model, and the document's keys are attributes.
+
+    Args:
+        document: The report as plain values. Jobs and `Report.load` supply it.
+
+    >>> report = fe.evaluate("ratings.csv", models=["global-mean", "user-mean"])
+    >>> report.best, report["user-mean"].n, report.rows.train
+    ('user-mean', 500, 4500)
+    """
 
     def __init__(self, document: Document) -> None:
         self._document = document
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Report:
-        """Read a report that `--json` or `to_json` wrote."""
+        """Read the report that `--json` or `to_json` wrote to the file at `path`.
+
+        >>> from pathlib import Path
+        >>> _ = Path("saved.json").write_text(fe.describe("ratings.csv").to_json())
+        >>> fe.Report.load("saved.json").rows
+        5000
+        """
         try:
             content = Path(path).read_bytes()
         except (OSError, ValueError) as error:
@@ -56,7 +70,7 @@ class Report:
         return cls(parsed_document(content, str(path)))
 
     def __getitem__(self, name: str) -> Any:
-        """The model of this name or, failing that, this key of the document."""
+        """Give the model of this name or, failing that, this key of the document."""
         models = {model["name"]: model for model in self._document.get("models", [])}
         if name not in models and name not in self._document:
             raise KeyError(f"{name!r} is not in this report, which has {list(models or self._document)}")
@@ -73,13 +87,28 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        """Whether every `require` and `against` condition held."""
+        """Tell whether every `require` and `against` condition held.
+
+        >>> fe.evaluate("ratings.csv", models="bias", require="rmse<=0.1").passed
+        False
+        """
         return all(check["passed"] for check in self._document.get("checks", []))
 
     def to_dict(self) -> dict[str, Any]:
+        """Give a copy of the document, as plain Python values.
+
+        >>> fe.describe("ratings.csv").to_dict()["rows"]
+        5000
+        """
         return copy.deepcopy(dict(self._document))
 
     def to_json(self) -> str:
+        """Give the document as `--json` prints it.
+
+        >>> import json
+        >>> json.loads(fe.describe("ratings.csv").to_json())["command"]
+        'describe'
+        """
         return json.dumps(self._document, allow_nan=False)
 
     def to_polars(self, table: str = "models") -> pl.DataFrame:
@@ -87,35 +116,63 @@ class Report:
 
         Every single value is a column, such as `rmse` or `like.auc`, and an interval is two: `rmse_low`
         and `rmse_high`. A trend has a row for each model in each report.
+
+        >>> report = fe.evaluate("ratings.csv", models="bias", split="kfold", folds=2)
+        >>> report.to_polars("folds").select("name", "fold", "n").rows()
+        [('bias', 1, 2500), ('bias', 2, 2500)]
         """
         from fasteval.report.frames import frame
 
         return frame(self._document, table)
 
     def to_latex(self) -> str:
-        """Give the table of models for a paper, with the best in bold and clear differences marked."""
+        """Give the table of models for a paper, with the best in bold and clear differences marked.
+
+        >>> "tabular" in fe.evaluate("ratings.csv").to_latex()
+        True
+        """
         from fasteval.report.latex import render
 
         return render(self._document)
 
     def to_markdown(self) -> str:
+        """Give the report as Markdown, as for a pull request.
+
+        >>> report = fe.evaluate("ratings.csv", models=["global-mean", "user-mean"])
+        >>> "is best" in report.to_markdown()
+        True
+        """
         from fasteval.report.markdown import render
 
         return render(self._document)
 
     def to_html(self) -> str:
+        """Give the report as one self-contained HTML page. This needs the `report` extra.
+
+        >>> "<svg" in fe.evaluate("ratings.csv", models="bias").to_html()
+        True
+        """
         from fasteval.report.page import render
 
         return render(self._document)
 
     def plots(self) -> dict[str, Figure]:
-        """Draw every picture as a matplotlib figure, by name."""
+        """Draw every picture as a matplotlib figure, by name. This needs the `report` extra.
+
+        >>> report = fe.evaluate("ratings.csv", models=["global-mean", "user-mean"])
+        >>> "models" in report.plots()
+        True
+        """
         from fasteval.report.plots import figures
 
         return figures(self._document)
 
     def plot(self, name: str) -> Figure:
-        """Draw one picture, such as "models" or "confusion"."""
+        """Draw the picture of this `name`, such as "models" or "confusion", as a matplotlib figure.
+
+        >>> report = fe.evaluate("ratings.csv", models=["global-mean", "user-mean"])
+        >>> report.plot("models").savefig("models.png")
+        """
         from fasteval.report.plots import figure
 
         return figure(self._document, name)

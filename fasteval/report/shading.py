@@ -23,7 +23,7 @@ _COLOURS = (
 
 
 def matrix(screen: Screen, picture: Matrix) -> Iterator[Text]:
-    """Counts where they fit, then shares of each row, and only then fewer and wider classes."""
+    """Draw counts where they fit, then shares of each row, and only then fewer and wider classes."""
     size = len(picture.labels)
     for merged in _mergers(size, MOST_CLASSES):
         spans = _spans(size, merged)
@@ -121,7 +121,7 @@ def _bar(screen: Screen, length: float) -> str:
 
 
 def _mergers(size: int, most: int) -> list[int]:
-    """Round numbers of neighbours to merge, each of which leaves at most `most` groups."""
+    """List round numbers of neighbours to merge, each of which leaves at most `most` groups."""
     return [merged for merged in (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000) if size <= most * merged]
 
 

@@ -35,7 +35,7 @@ def _trend_faults(document: dict[str, Any]) -> Iterator[str]:
 
 
 def _document_faults(document: dict[str, Any]) -> Iterator[str]:
-    """Each check may rely on those before it, since only the first fault is asked for."""
+    """Yield the faults. Each check may rely on those before it, since only the first fault is asked for."""
     yield from _faults(document, Document, "report")
     yield from (
         f"report.{key} is missing" for key in KEYS_BY_COMMAND.get(document["command"], ()) if key not in document

@@ -109,7 +109,7 @@ class Sheet:
 
 
 def folded(text: str, width: int, most: int) -> str:
-    """At most `most` lines. A longer name loses its middle, as names tend to differ at their ends."""
+    """Fold into at most `most` lines. A longer name loses its middle, as names tend to differ at their ends."""
     lines = wrapped(text, width)
     if len(lines) > most:
         ending = chop_cells(text[::-1], width - 1)[0][::-1]

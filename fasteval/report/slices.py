@@ -31,10 +31,8 @@ def slices(document: Document) -> Iterator[Section]:
         header = [by, unit, *series]
         spreads = [interval_of(group.get(models[0]["name"], {}), metric) for group in groups.values()]
         if len(models) == 1 and any(spreads):
-            header, rows = (
-                [*header, "95% interval"],
-                [(*row, interval(ends)) for row, ends in zip(rows, spreads, strict=True)],
-            )
+            header.append("95% interval")
+            rows = [(*row, interval(ends)) for row, ends in zip(rows, spreads, strict=True)]
         blocks = [picture, Table(header, rows), *_differences(document, by, metric, groups)]
         yield Section(f"{metric_name(metric)} by {by}", blocks)
 

@@ -27,7 +27,7 @@ def show(document: Document) -> None:
 
 
 def plain_text(document: Document) -> str:
-    """The whole report, 80 columns wide and without colour."""
+    """Give the whole report, 80 columns wide and without colour."""
     return "\n".join(line.plain for line in _lines(Screen(), printable_document(document), notes=True))
 
 

@@ -34,7 +34,7 @@ def figure(value: float | None, *, sign: str = "") -> str:
 
 
 def error(value: float | None, *, sign: str = "") -> str:
-    """As `figure`, but a small error or difference does not look like none at all."""
+    """Write a value as `figure` does, but so that a small error or difference does not look like none at all."""
     if value is not None and ROUNDING < abs(value) < 5e-5:
         return f"{value:{sign}.1e}"
     return figure(value, sign=sign)
@@ -68,7 +68,7 @@ def percent(share: float | None) -> str:
 
 
 def levels(values: Sequence[float]) -> list[str]:
-    """Ratings in as few digits as keep them apart: the midpoints of bins can be long."""
+    """Write ratings in as few digits as keep them apart, since the midpoints of bins can be long."""
     for digits in range(4, 18):
         names = [f"{float(f'{value:.{digits}g}'):z.15g}" for value in values]
         if len(set(names)) == len(set(values)):

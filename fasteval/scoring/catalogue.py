@@ -34,10 +34,12 @@ class Catalogue:
         totals, training_users, test_users = dataset.shards.reduce(_count_users)
         ids, users = totals.dictionary.ids, totals.sums[:, 0]
         # Equally popular items go by their hash, since the order in which shards met them may vary.
-        pair_units(np.zeros_like(ids.keys), ids.keys, seed, int(Purpose.TIES), units := np.empty(len(users)))
+        units = np.empty(len(users))
+        pair_units(np.zeros_like(ids.keys), ids.keys, seed, int(Purpose.TIES), units)
         order = np.lexsort((-units, -users))
         ids, users = ids.take(order), np.append(users[order], 0)
-        (items := Dictionary()).encode(ids)
+        items = Dictionary()
+        items.encode(ids)
         rows = np.append(dataset.items.sums[dataset.items.dictionary.find(ids), 0, 0], 0)
         return cls(items, rows, np.log2(training_users / users.clip(1)), users > users[items.size // 5], test_users)
 

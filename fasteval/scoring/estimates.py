@@ -35,7 +35,7 @@ def ratio_estimates(key: str, moments: Moments, names: Sequence[str], same_rows:
 
 
 def auc_estimates(engine: Engine, scored: Table, curves: Mapping[str, Curve]) -> dict[str, Estimate]:
-    """A row's influence depends on all the scores, so this takes a further pass over the rows that were kept."""
+    """Estimate each AUC in a further pass over the kept rows, since a row's influence depends on all the scores."""
     aucs = {name: curve.auc for name, curve in curves.items() if curve.auc is not None}
     if len(aucs) < len(curves):
         return {}

@@ -68,7 +68,11 @@ class Liking:
                     "--threshold cuts the predictions. Also say which ratings are liked, as with --like 4."
                 )
             return None
-        probable = list(models) if is_binary else within_unit() if like > 1 else []
+        probable: Collection[str] = []
+        if is_binary:
+            probable = list(models)
+        elif like > 1:  # Otherwise predictions from 0 to 1 may well be ratings.
+            probable = within_unit()
         return cls(like, settings.threshold, scale, is_binary, probable)
 
     def is_liked(self, ratings: Array) -> Array:
@@ -82,7 +86,10 @@ class Liking:
         return self.is_labelled(name) == self.is_labelled(other)
 
     def cut(self, name: str) -> float:
-        return self.threshold if self.threshold is not None else 0.5 if name in self.probable else self.like
+        """Give the least prediction of this model that counts as liked."""
+        if self.threshold is not None:
+            return self.threshold
+        return 0.5 if name in self.probable else self.like
 
     def tally(self, name: str) -> Tally:
         scale, like = (_LABELS, 1.0) if self.is_labelled(name) else (self.scale, self.like)
@@ -100,14 +107,16 @@ class Liking:
         aucs = judged = np.zeros(0)
         if user_codes is not None:
             counts = PairCounts.of(is_liked, scores, order, user_codes, users)
-            aucs, judged = (counts.concordant + counts.tied / 2) / counts.pairs.clip(1), counts.pairs.clip(0, 1)
+            aucs = (counts.concordant + counts.tied / 2) / counts.pairs.clip(1)
+            judged = counts.pairs.clip(0, 1)
             by_user = {"aucs": aucs, "judged": judged}
         losses, improbable, tenths = np.zeros(0), 0, np.zeros((10, 3))
         if name in self.probable:
             losses, improbable = log_losses(is_liked, scores), outside_unit(scores)
             bins = (scores * 10 + NOISE).clip(0, 9).astype(np.intp)
             tenths = np.column_stack([np.bincount(bins, weights, 10) for weights in (None, scores, is_liked)])
-            by_user |= {} if user_codes is None else {"losses": np.bincount(user_codes, losses, users)}
+            if user_codes is not None:
+                by_user["losses"] = np.bincount(user_codes, losses, users)
         return LikeSums(sample, float(aucs.sum()), int(judged.sum()), float(losses.sum()), improbable, tenths), by_user
 
     def curve(self, name: str, sums: LikeSums, engine: Engine, kept: Mapping[str, Table]) -> Curve:

@@ -32,9 +32,8 @@ class ListSlices(NamedTuple):
         of_user = np.zeros(truth.users.size, np.int32)
         of_user[truth.user_codes] = codes
         mixed = np.flatnonzero(of_user[truth.user_codes] != codes)[:1]
-        return cls(
-            _summed(slices, of_user[is_scored], columns), [Ids.of(truth.rows, "user").take(mixed)] if len(mixed) else []
-        )
+        mixed_users = [Ids.of(truth.rows, "user").take(mixed)] if len(mixed) else []
+        return cls(_summed(slices, of_user[is_scored], columns), mixed_users)
 
     @classmethod
     def of_head_and_tail(
@@ -48,7 +47,8 @@ class ListSlices(NamedTuple):
             found = (np.bincount(users[part[rows]], minlength=relevance.user_count) for part in parts)
             return np.concatenate([own[all_ > 0] / all_[all_ > 0] for own, all_ in zip(found, relevant, strict=True)])
 
-        (slices := Dictionary()).encode(Ids(np.arange(2)))
+        slices = Dictionary()
+        slices.encode(Ids(np.arange(2)))
         groups = np.repeat(np.arange(2, dtype=np.int32), list(map(np.count_nonzero, relevant)))
         return cls(_summed(slices, groups, {key: [recalls(*own) for own in found] for key, found in hits.items()}), [])
 

@@ -80,8 +80,9 @@ class ListScoring:
             top = lists.top(scores, depth, self.seed)
             hits = [Hits(lists, top, cutoff) for cutoff in self.cutoffs]
             figures.append([np.asarray(metric.of(each), np.float64) for each in hits for metric in HIT_METRICS])
-            for each in hits if any(isinstance(one, HeadAndTail) for one in self.slicings) else ():
-                placed_hits.setdefault(f"recall@{each.cutoff}", []).append((each.user, lists.at[each.row]))
+            if any(isinstance(one, HeadAndTail) for one in self.slicings):
+                for each in hits:
+                    placed_hits.setdefault(f"recall@{each.cutoff}", []).append((each.user, lists.at[each.row]))
             for key, sums in self._shown_columns(lists, top):
                 columns.setdefault(key, []).extend(sums)
             audits[name] = ListAudit.of(rows, lists, scores, top, depth, self.seed, bool(source and source.has_places))

@@ -45,7 +45,7 @@ def own_names(models: Mapping[str, Any]) -> list[str]:
 
 
 class FittedModels:
-    """It holds no rows of a baseline, only state by item, so it can travel to wherever a shard is."""
+    """Holds each fold's fitted models. A baseline keeps only state by item, so it can travel to any shard."""
 
     def __init__(self, dataset: Dataset, models: Mapping[str, Any], scale: RatingScale) -> None:
         folds = dataset.split.folds

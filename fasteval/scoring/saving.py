@@ -22,7 +22,7 @@ from fasteval.splits.sides import TestRows
 
 
 class PredictionsFile:
-    """It claims its path at once, so that a refusal comes before the work."""
+    """Writes `--save-predictions`. It claims its path at once, so that a refusal comes before the work."""
 
     def __init__(self, path: PathLike, outputs: Outputs) -> None:
         self._path, self._format, self._draft = path, format_of(path), outputs.claim(path)

@@ -59,7 +59,8 @@ class Slicing:
         return dataset.names.of(keys)
 
     def coded(self, shard: Shard, test: TestRows) -> tuple[Dictionary, Array]:
-        codes = (dictionary := Dictionary()).encode(self.keys(shard, test))
+        dictionary = Dictionary()
+        codes = dictionary.encode(self.keys(shard, test))
         self._require_few(dictionary.size)
         return dictionary, codes
 
@@ -193,7 +194,8 @@ class ItemColumn(Slicing):
                 f"--by {self.by}: --items gives the item {shown(disputed.min())} several values. Keep one."
             )
         labels, codes = np.unique(np.append(table["value"].to_numpy(), ""), return_inverse=True)
-        (items := Dictionary()).encode(Ids.hashed(table["item"]))
+        items = Dictionary()
+        items.encode(Ids.hashed(table["item"]))
         return replace(self, table=None, items=items, codes=codes, labels=labels.tolist())
 
     def keys(self, shard: Shard, test: TestRows) -> Ids:

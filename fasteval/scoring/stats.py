@@ -10,7 +10,7 @@ from fasteval.kernels.threads import parallel
 
 
 def stats_by(ratings: pl.LazyFrame, key: str) -> pl.LazyFrame:
-    """`n`, `sum`, `mean` and `std` for each key. Polars computes only those that a plan goes on to use."""
+    """Plan `n`, `sum`, `mean` and `std` for each key. Polars computes only those that a plan goes on to use."""
     rating = pl.col("rating")
     totals = ratings.group_by(key).agg(n=pl.len().cast(pl.Int64), sum=rating.sum(), std=rating.std())
     return totals.select(key, "n", "sum", (pl.col("sum") / pl.col("n")).alias("mean"), "std")
@@ -22,7 +22,7 @@ def flagged_if_sorted(frame: pl.DataFrame, key: str) -> pl.LazyFrame:
 
 
 def _is_sorted(column: pl.Series) -> bool:
-    """A chunk at a time. Polars' own check first copies the column into one."""
+    """Check a chunk at a time. Polars' own check first copies the column into one."""
     chunks = [chunk for chunk in column.get_chunks() if len(chunk)]
     return all(before[-1] <= after[0] for before, after in pairwise(chunks)) and all(
         parallel(pl.Series.is_sorted, chunks)

@@ -47,7 +47,7 @@ class Titles:
         return self.beside(rows.sort(-order[contenders], "item").head(_LEADERS).lazy()).collect().to_dicts()
 
     def beside(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        """The rows with `title` after `item`."""
+        """Give the rows with `title` after `item`."""
         names = [name for name in rows.collect_schema() if name != "title"]
         table = self.table.lazy().rename({"item": "__item"})
         titled = rows.drop("title", strict=False).join(

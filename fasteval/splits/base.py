@@ -72,7 +72,7 @@ class Split:
 
     @property
     def holds_training(self) -> bool:
-        """Whether some of the held rows train."""
+        """Tell whether some of the held rows train."""
         return self.settles or any(fold.limit > TEST for fold in self.folds)
 
 

@@ -114,13 +114,13 @@ class Dataset:
 
     @property
     def survey(self) -> Survey:
-        """Every rating, once."""
+        """Survey every rating, once."""
         assert self._whole is not None
         return self._whole
 
     @property
     def items(self) -> Totals:
-        """For each item and label, the count and the sum of the ratings."""
+        """Give the count and the sum of the ratings for each item and label."""
         assert self._sums.items is not None
         return self._sums.items
 

@@ -36,7 +36,7 @@ class ItemSums:
         self._common.add(items, labels, ratings)
 
     def total(self) -> Totals | None:
-        """The last worker to be asked gives the sums of all."""
+        """Give the sums of all workers if this is the last to be asked, and otherwise None."""
         self._hand_over()
         self._common.workers -= 1
         return None if self._common.workers else self._common.total()
@@ -62,7 +62,7 @@ class _CommonTable:
                 sum_by_label(codes, labels, ratings, sums)
 
     def absorb(self, other: Totals) -> None:
-        """The other table's newest items may have no sums yet."""
+        """Add another table, whose newest items may have no sums yet."""
         with self._lock:
             if isinstance(self._table, Totals) and not self._table.dictionary.size and self._fits(other):
                 self._table = other

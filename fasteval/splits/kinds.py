@@ -94,7 +94,8 @@ class KFold(_Shuffled):
     kind, options = "kfold", ("folds",)
 
     def __init__(self, settings: Splitting, date_format: str | None) -> None:
-        self.seed, self.label_count = settings.seed, require_count("--folds", settings.folds, MAX_FOLDS, least=2) + 1
+        self.seed = settings.seed
+        self.label_count = require_count("--folds", settings.folds, MAX_FOLDS, least=2) + 1
         self.folds = tuple(Fold(label, self.label_count) for label in range(1, self.label_count))
 
     def sizes(self, rows: int) -> list[int]:
@@ -126,7 +127,8 @@ class Hash(Split):
 
 
 class User(Split):
-    kind, options, settles, label_count = "user", ("test_size",), True, 3
+    kind, options = "user", ("test_size",)
+    settles, label_count = True, UNDECIDED + 1
     needs = Needs.reading("user", "item") | Needs(shard_bytes=56)
 
     def __init__(self, settings: Splitting, date_format: str | None) -> None:
@@ -157,7 +159,8 @@ class Time(Split):
     options: tuple[str, ...] = ("test_size", "at", "until")
 
     def __init__(self, settings: Splitting, date_format: str | None) -> None:
-        self.size, self.looks_first = TestSize(settings.test_size, may_count=True), settings.at is None
+        self.size = TestSize(settings.test_size, may_count=True)
+        self.looks_first = settings.at is None
         self.cut, self.until = 0, None
         if settings.at is not None:
             self.cut, self.options = times.moment("--at", settings.at, date_format), ("at", "until")
@@ -188,7 +191,8 @@ class Time(Split):
 
 
 class Last(Split):
-    kind, options, settles, label_count = "last", ("last",), True, 3
+    kind, options = "last", ("last",)
+    settles, label_count = True, UNDECIDED + 1
     needs = Needs.reading("user", "item", "timestamp") | Needs(kept_times=True, shard_bytes=24)
 
     def __init__(self, settings: Splitting, date_format: str | None) -> None:

@@ -84,5 +84,5 @@ def summed_runs(rows: Rows, labels: Array, fold: Fold) -> Rows:
 
 
 def ratings_of(rows: Rows) -> Array:
-    """A log without ratings has only counts, so its sums are of zeros."""
+    """Give the ratings, or zeros for a log, in which only the counts matter."""
     return rows["rating"] if "rating" in rows else np.zeros(row_count(rows))

@@ -18,7 +18,7 @@ LEAKAGE_NEEDS = Needs.reading("user", "item") | Needs(training_rows=True, kept_t
 
 
 def count_leakage(dataset: Dataset) -> Leakage:
-    """Across folds, add up each fold's counts."""
+    """Count test pairs that are in training, and training rows after the first test, summed over the folds."""
     assert dataset.train is not None
     has_times = dataset.test.seen.has_times and dataset.train.seen.has_times
     pairs, test_times = dataset.shards.reduce(partial(_pairs_and_times, dataset.split, has_times))

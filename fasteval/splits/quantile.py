@@ -16,7 +16,7 @@ FEW_TIMES = 1 << 20
 
 
 def time_at(engine: Engine, batches: Table, extent: Extent, position: int) -> int:
-    """Histograms narrow the range down until few enough times are left in it to sort."""
+    """Find the time at this position. Histograms narrow the range until few enough times are left to sort."""
     low, high = extent.low, extent.high
     while low < high:
         shift = max((high - low).bit_length() - _BIN_BITS, 0)

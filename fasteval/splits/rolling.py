@@ -27,7 +27,8 @@ class Rolling(Split):
     def __init__(self, settings: Splitting, date_format: str | None) -> None:
         if settings.every is None:
             raise UsageError("--split rolling needs the length of a window, such as --every 7d.")
-        self.every, windows = Period.of(settings.every), require_count("--folds", settings.folds, MAX_WINDOWS)
+        self.every = Period.of(settings.every)
+        windows = require_count("--folds", settings.folds, MAX_WINDOWS)
         self.folds = tuple(Fold(label, label) for label in range(1, windows + 1))
         self.label_count, self.looks_first = windows + 1, settings.until is None
         if settings.until is not None:
