@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -61,3 +62,21 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+PUBLIC = {
+    **{name: getattr(fe, name) for name in fe.__all__},
+    **{f"metrics.{name}": getattr(fe.metrics, name) for name in fe.metrics.__all__},
+    **{f"Report.{name}": getattr(fe.Report, name) for name in vars(fe.Report) if not name.startswith("_")},
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_public_name_has_an_example(name):
+    assert ">>> " in (PUBLIC[name].__doc__ or "")
+
+
+@pytest.mark.parametrize("name", [name for name in fe.__all__ if PUBLIC[name].__module__.startswith("fasteval.jobs.")])
+def test_help_lists_every_parameter(name):
+    listed = re.findall(r"^    (\w+): ", inspect.getdoc(PUBLIC[name]), re.MULTILINE)
+    assert sorted(listed) == sorted(inspect.signature(PUBLIC[name]).parameters)
