@@ -1,4 +1,7 @@
-"""Runs the examples: each page's Python blocks and `fasteval` lines, in order, and the `>>>` lines of docstrings."""
+"""Runs the examples: each page's Python blocks and `fasteval` lines, in order, and the `>>>` lines of docstrings.
+
+A console block that starts with `$ fasteval` shows how that command's output begins.
+"""
 
 import doctest
 import importlib
@@ -15,7 +18,7 @@ import fasteval as fe
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(python|sh|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 MODULES_WITH_EXAMPLES = [
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for file in sorted(ROOT.glob("fasteval/**/*.py"))
@@ -25,22 +28,28 @@ MODULES_WITH_EXAMPLES = [
 
 def examples(page):
     for language, code in BLOCK.findall(page.read_text("utf-8")):
-        lines = [line for line in code.splitlines() if line.startswith("fasteval ")]
-        yield from [(language, code)] if language == "python" else ((language, line) for line in lines)
+        if language == "python":
+            yield language, code, ""
+        elif language == "sh":
+            yield from ((language, line, "") for line in code.splitlines() if line.startswith("fasteval "))
+        elif code.startswith("$ fasteval "):
+            command, _, shown = code.removeprefix("$ ").partition("\n")
+            yield language, command, shown
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
 def test_examples_run(page, cli, tmp_path, request):
-    if page.name == "tutorial.md":
+    if "ml-latest-small/ratings.csv" in page.read_text("utf-8"):
         (tmp_path / "ml-latest-small").symlink_to(request.getfixturevalue("real_data") / "ml-latest-small")
     names = {}
-    for language, code in examples(page):
+    for language, code, shown in examples(page):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
             continue
         command, _, target = code.partition(" > ")
         result = cli(*shlex.split(command, comments=True)[1:])
         assert result.exit_code == 0, f"{code}\n{result.stderr}"
+        assert result.stdout.split()[: len(shown.split())] == shown.split(), code
         if target:
             (tmp_path / target).write_text(result.stdout)
 
@@ -61,7 +70,7 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [heading.lower().replace(",", "").replace(" ", "-") for heading in headings]
 
 
 PUBLIC = {
