@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fasteval.errors import InputError, UsageError
 from fasteval.strays import find_strays
+from fasteval.text import plural
 
 MAX_LEVELS = 1001
 MAX_INFERRED_LEVELS = 101
@@ -23,7 +24,14 @@ _ON_LEVEL = 1e-5
 
 @dataclass(frozen=True)
 class RatingScale:
-    """Levels from `low` to `high`, `step` apart. Without a step: ten equal bins, named by midpoint."""
+    """Holds the levels that a rating can take.
+
+    - `low`, `high`: the lowest and the highest rating.
+    - `step`: the distance between levels. With None, there are ten equal bins, named by their midpoints.
+
+    >>> print(fe.RatingScale(0.5, 5, 0.5))
+    0.5 to 5 by 0.5
+    """
 
     low: float
     high: float
@@ -44,7 +52,11 @@ class RatingScale:
 
     @classmethod
     def parse(cls, spec: ScaleLike) -> RatingScale:
-        """Accept a scale, `"low:high"`, `"low:high:step"`, `"low:high:bins"` or a tuple of the numbers."""
+        """Read a `spec`: a scale, "low:high", "low:high:step", "low:high:bins" or a tuple of the numbers.
+
+        >>> fe.RatingScale.parse("1:5")
+        RatingScale(low=1.0, high=5.0, step=1.0)
+        """
         if isinstance(spec, RatingScale):
             return spec
         try:
@@ -60,47 +72,86 @@ class RatingScale:
 
     @property
     def size(self) -> int:
+        """Count the levels.
+
+        >>> fe.RatingScale(1, 5).size
+        5
+        """
         return BINS if self.step is None else round((self.high - self.low) / self.step) + 1
 
     @property
     def width(self) -> float:
-        """The distance between neighbouring levels."""
+        """Give the distance between neighbouring levels.
+
+        >>> fe.RatingScale(0, 100, None).width
+        10.0
+        """
         return (self.high - self.low) / BINS if self.step is None else self.step
 
     @property
     def origin(self) -> float:
-        """A value's class is floor((value - origin) / width), clipped to the scale's ends."""
+        """Give where class 0 starts. A value's class is floor((value - origin) / width), clipped to the ends.
+
+        >>> round(fe.RatingScale(1, 5).origin, 6)
+        0.5
+        """
         return self.low - self.width * (NOISE if self.step is None else 0.5 + NOISE)
 
     @property
     def levels(self) -> NDArray[np.float64]:
+        """List the levels, ascending.
+
+        >>> fe.RatingScale(1, 5).levels.tolist()
+        [1.0, 2.0, 3.0, 4.0, 5.0]
+        """
         first = self.low + (self.width / 2 if self.step is None else 0)
         digits = 12 - math.floor(math.log10(self.width))
         return np.array([round(first + index * self.width, digits) for index in range(self.size)], np.float64)
 
     def classes(self, values: Any) -> NDArray[np.int64]:
-        """The position of each value's nearest level."""
+        """Give the position in `levels` that is nearest to each of the `values`.
+
+        >>> fe.RatingScale(1, 5).classes([1.2, 3.5, 9]).tolist()
+        [0, 3, 4]
+        """
         positions = np.floor((np.asarray(values, np.float64) - self.origin) / self.width)
         return np.asarray(positions.clip(0, self.size - 1), np.int64)
 
     def nearest(self, values: Any) -> NDArray[np.float64]:
-        """Each value's nearest level, ties going up. NaN stays NaN."""
+        """Round each of the `values` to its nearest level, ties going up. NaN stays NaN.
+
+        >>> fe.RatingScale(1, 5).nearest([1.2, 3.5, 9]).tolist()
+        [1.0, 4.0, 5.0]
+        """
         values = np.asarray(values, np.float64)
         inside = np.nan_to_num(values.clip(self.low, self.high))
         return np.where(np.isnan(values), np.nan, self.levels[self.classes(inside)])
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """The lowest and highest values that are on the scale."""
+        """Give the lowest and highest values that are on the scale, with some slack for rounding.
+
+        >>> fe.RatingScale(1, 5).bounds
+        (0.99999, 5.00001)
+        """
         slack = _ON_LEVEL * self.width
         return self.low - slack, self.high + slack
 
     def covers(self, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Tell for each of an array of `values` whether it lies between the ends.
+
+        >>> fe.RatingScale(1, 5).covers(np.array([0, 2.5])).tolist()
+        [False, True]
+        """
         lowest, highest = self.bounds
         return (values >= lowest) & (values <= highest)
 
     def holds(self, values: NDArray[np.float64]) -> bool:
-        """Whether every value is one of the levels."""
+        """Tell whether each of an array of `values` is one of the levels.
+
+        >>> fe.RatingScale(1, 5).holds(np.array([1, 2.5]))
+        False
+        """
         return bool((np.abs(self.nearest(values) - values) <= _ON_LEVEL * self.width).all())
 
 
@@ -158,7 +209,7 @@ def _usual_scale(values: NDArray[np.float64]) -> RatingScale | None:
 
 
 def _extends(scale: RatingScale, value: float) -> bool:
-    """A value just above the top, as on a scale of 1 to 11, is one more level rather than a code."""
+    """Tell a value just above the top, as on a scale of 1 to 11, which is one more level rather than a code."""
     return bool(value == scale.high + scale.width)
 
 
@@ -177,7 +228,7 @@ def _likely_codes(values: NDArray[np.float64], rows: int, reason: str, scale: Ra
     codes = [exact_text(value) for value in values]
     unrated = " ".join(f"--unrated={code}" for code in codes)
     spec = f"{exact_text(scale.low)}:{exact_text(scale.high)}:{exact_text(scale.step) if scale.step else 'bins'}"
-    counted = "1 row" if rows == 1 else f"{rows:,} rows"
+    counted = plural(rows, "row")
     if len(codes) == 1:
         return InputError(
             f'The rating {codes[0]} ({counted}) is {reason}, so it may be a code for "not rated". '

@@ -45,7 +45,7 @@ class Budget:
 
     @property
     def workers(self) -> int:
-        """One more than the cores hides the moments when a worker waits for the GIL or for Polars."""
+        """Count the workers. One more than the cores hides the moments when one waits for the GIL or for Polars."""
         return max(2, min(self.cores + 1, self.work_bytes // (_BATCH_COPIES * _BATCH_BYTES // 4)))
 
     @property

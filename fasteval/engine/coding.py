@@ -51,7 +51,7 @@ class MetIds:
         return MetIds, (16 * (self._most_slots - 1),)  # Each Spark task starts afresh.
 
     def unmet(self, checks: Array) -> Array:
-        """It grows only when it is half full, since a table that fits the cache is several times as fast."""
+        """List the rows with new ids. The table grows only when half full, since one in the cache is much faster."""
         with self._lock:
             if len(self._met) < self._most_slots and (2 * self._count > len(self._met) or len(self._met) == WAYS):
                 known, size = self._met, max(_FEWEST_MET, 1 << (4 * self._count).bit_length())
@@ -59,7 +59,8 @@ class MetIds:
                 find_unmet(known, self._met, np.empty(len(known), np.uint32))
             met = self._met
         rows = np.empty(len(checks), np.uint32)
-        self._count += (count := find_unmet(checks, met, rows))
+        count = find_unmet(checks, met, rows)
+        self._count += count
         return rows[:count]
 
 

@@ -26,7 +26,7 @@ class Dictionary:
 
     @property
     def ids(self) -> Ids:
-        """The id of each code."""
+        """Give the id of each code."""
         keys, checks = np.ascontiguousarray(self._known[: self.size].T)
         return Ids(keys, checks if checks.any() else None)
 
@@ -38,9 +38,11 @@ class Dictionary:
         if not self.size and len(ids.keys):
             self._prepare(ids)
         codes, done = np.empty(len(ids.keys), np.int32), 0
-        while (done := done + self._number(ids, done, codes, adds=True)) < len(codes):
+        while True:
+            done += self._number(ids, done, codes, adds=True)
+            if done == len(codes):
+                return codes
             self._grow()
-        return codes
 
     def find(self, ids: Ids) -> Array:
         """Give each id its code, and every unknown id the code `size`. Threads may share this."""

@@ -84,7 +84,8 @@ class LocalEngine(ExitStack):
     def shards(self, tables: Mapping[str, LocalTable], working_bytes: int) -> LocalShards:
         buckets = min(table.buckets for table in tables.values())
         sizes = np.array([table.bucket_rows(buckets) for table in tables.values()])
-        rows, need = sizes.sum(axis=0), [table.row_bytes + working_bytes for table in tables.values()] @ sizes
+        rows = sizes.sum(axis=0)
+        need = [table.row_bytes + working_bytes for table in tables.values()] @ sizes
         together = (
             f"The {rows[need.argmax()]:,} rows that must be in memory together (one user's, or 1/{buckets} of all)"
         )

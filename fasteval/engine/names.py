@@ -27,7 +27,8 @@ class Names:
 
     def known(self, ids: Ids) -> pl.DataFrame:
         """Give the names of those of the ids that are text ids of some input."""
-        (wanted := Dictionary()).encode(ids)
+        wanted = Dictionary()
+        wanted.encode(ids)
 
         def choose(names: pl.DataFrame) -> pl.DataFrame:
             return names.filter(wanted.find(Ids(names["id"].to_numpy(), names["id check"].to_numpy())) < wanted.size)

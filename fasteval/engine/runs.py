@@ -45,7 +45,8 @@ class Run:
     @classmethod
     def of(cls, rows: Rows, groups: Groups | None) -> Run:
         """Narrow the rows and sort them into their groups. Without groups, they are all one."""
-        is_batch, groups = groups is None, groups or Groups(np.array([0, row_count(rows)], np.uint32), None)
+        is_batch = groups is None
+        groups = groups or Groups(np.array([0, row_count(rows)], np.uint32), None)
         narrowed = {column: _narrowed(values, is_batch) for column, values in rows.items()}
         columns = {column: groups.sort(values) for column, (values, _) in narrowed.items()}
         return cls(columns, {column: form for column, (_, form) in narrowed.items()}, groups.starts, is_batch)
@@ -120,9 +121,12 @@ def merged(runs: Sequence[Run], allocate: Callable[[int], Array | None]) -> tupl
     granted = allocate(sum(padded))
     if granted is None and len(runs) == 1:
         return runs[0], False
-    memory, columns = np.empty(sum(padded), np.uint8) if granted is None else granted, {}
+    memory = np.empty(sum(padded), np.uint8) if granted is None else granted
+    columns = {}
     for (column, sample), size, room in zip(runs[0].columns.items(), sizes, padded, strict=True):
-        columns[column], cursors, memory = memory[:size].view(sample.dtype), starts[:-1].copy(), memory[room:]
+        columns[column] = memory[:size].view(sample.dtype)
+        memory = memory[room:]
+        cursors = starts[:-1].copy()
         for run in runs:
             append_groups(as_bits(run.columns[column]), run.starts, cursors, as_bits(columns[column]))
     return replace(runs[0], columns=columns, starts=starts), granted is not None

@@ -94,7 +94,7 @@ def split(text: pl.Series, separator: str) -> pl.Series:
 
 
 def _starts_a_list(cell: str) -> bool:
-    """A sample has only the start of a cell that is very long, or that runs over lines as NumPy prints it."""
+    """Tell a list in brackets. A sample may have only the start of a long cell, or of one that spans lines."""
     is_open = sum(map(cell.count, "[({")) > sum(map(cell.count, "])}"))
     return bool(re.match(_BRACKETED, cell)) or (cell.startswith(("[", "(", "{")) and is_open)
 

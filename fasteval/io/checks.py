@@ -85,7 +85,7 @@ def _as_names(column: pl.Series) -> pl.Series:
 
 
 def _without_blanks(batch: Batch, has_header: bool) -> Batch:
-    """Skips empty rows and repeats of the header."""
+    """Skip empty rows and repeats of the header."""
     columns = batch.frame.get_columns()
     if any(column.dtype != pl.String and not column.has_nulls() for column in columns):
         return batch
@@ -117,7 +117,7 @@ def _ids(batch: Batch, column: pl.Series, role: str) -> pl.Series:
 
 
 def _ratings(batch: Batch, column: pl.Series, table: Table, options: ReadOptions) -> pl.Series:
-    """Null where the row is unrated."""
+    """Read the ratings, with null where a row is unrated."""
     codes = [str(code).strip().replace(_MINUS, "-") for code in listed(options.get("unrated"))]
     remedy = 'If it means "not rated", give it to --unrated. If the ratings are in another column, give --rating.'
     ratings = _numbers(batch, column, "rating", table, [code.lower() for code in codes], remedy)
@@ -129,7 +129,7 @@ def _ratings(batch: Batch, column: pl.Series, table: Table, options: ReadOptions
 
 
 def _outputs(batch: Batch, column: pl.Series, role: str, table: Table) -> pl.Series:
-    """A model's numbers. A missing prediction is NaN, for the audit to count."""
+    """Read a model's numbers. A missing prediction is NaN, for the audit to count."""
     numbers = _numbers(batch, column, role, table, [], f"If it is in another column, give --{role}.")
     numbers = numbers.fill_null(np.nan) if numbers.has_nulls() else numbers
     if role == "prediction":
@@ -140,7 +140,7 @@ def _outputs(batch: Batch, column: pl.Series, role: str, table: Table) -> pl.Ser
 
 
 def _is_tame(batch: Batch, numbers: pl.Series, column: pl.Series, role: str) -> bool:
-    """Whether there is no NaN. An endless number is an error."""
+    """Tell whether there is no NaN. An endless number is an error."""
     values = numbers.to_numpy()
     if all_within(values, MAX_MAGNITUDE):
         return True

@@ -25,9 +25,9 @@ from fasteval.io.frames import (
 from fasteval.io.relay import relay
 from fasteval.io.room import Room
 from fasteval.io.sources import Part, reading
-from fasteval.io.table import DECODED_PER_BYTE, Batch, Table, Task, Wanted, bytes_held, placed, runs
+from fasteval.io.table import DECODED_PER_BYTE, VIEW_BYTES, Batch, Table, Task, Wanted, bytes_held, placed, runs
 
-_VIEW_BYTES, _NUMBER_BYTES = 16, 8
+_NUMBER_BYTES = 8
 # While one large group is being checked the next is decoded, from pages that are unpacked beside it.
 _GROUPS_AT_ONCE = 3
 _WHOLE_GROWTH = 8  # How much larger a packed file may be once decoded.
@@ -202,7 +202,7 @@ def _has_foreign_column(footer: Any) -> bool:
 
 def _decoded_bytes(chunk: Any) -> int:
     if chunk.physical_type.endswith("BYTE_ARRAY"):
-        return int(_VIEW_BYTES * chunk.num_values + chunk.total_uncompressed_size)
+        return int(VIEW_BYTES * chunk.num_values + chunk.total_uncompressed_size)
     return int(_NUMBER_BYTES * chunk.num_values)
 
 

@@ -166,7 +166,7 @@ class Reader:
                 )
 
     def _tidied(self, block: Block) -> Block:
-        """The same records in the one dialect that both parsers read."""
+        """Give the same records in the one dialect that both parsers read."""
         data, separator = unix_lines(block.data), block.separator
         if self.separator == "::":
             data, separator = data.replace(b"::", _UNIT_SEPARATOR), _UNIT_SEPARATOR
@@ -228,7 +228,7 @@ class Reader:
         return pl.DataFrame({name: frame[str(field)] for field, name in chosen.items()})
 
     def _with_pyarrow(self, block: Block, wanted: Wanted) -> tuple[pl.DataFrame, list[int]]:
-        """The rows as text, and the numbers of the blank records that are not among them."""
+        """Give the rows as text, and the numbers of the blank records that are not among them."""
         import pyarrow as pa
         from pyarrow import csv
 
@@ -312,6 +312,6 @@ def unix_lines(data: bytes) -> bytes:
 
 @lru_cache
 def _records(separator: bytes) -> re.Pattern[bytes]:
-    """Only to number the lines of an error, where quoted fields hold line ends."""
+    """Make a pattern for one record, which only numbers an error's lines where quoted fields hold line ends."""
     field = rb'(?:"[^"]*")*+[^%s\n]*+' % re.escape(separator)
     return re.compile(rb"%s(?:%s%s)*+\n" % (field, re.escape(separator), field))

@@ -51,7 +51,7 @@ class Opened:
 
     @property
     def with_partition(self) -> Table:
-        """The table, with the columns that its folders supply."""
+        """Give the table, with the columns that its folders supply."""
         extra = [key for key in self.partition if key not in self.table.columns]
         return replace(self.table, columns=self.table.columns + extra) if extra else self.table
 
@@ -186,7 +186,7 @@ class Opener:
         return [part for part in parts if not part.may_be_paper() or (columns and self._columns(part) == columns)]
 
     def _chosen(self, parts: list[Part]) -> list[Part]:
-        """All the parts, unless one has a download's usual name: then that one."""
+        """Choose the part with a download's usual name or, failing that, all the parts."""
         usual = _MAIN_FILE["items" if self._request.role == "items" else "ratings"]
 
         def is_named(part: Part) -> bool:

@@ -35,7 +35,7 @@ class Purpose(IntEnum):
 
 
 def canonical(ids: pl.Series) -> pl.Series:
-    """One spelling for each id, in the narrowest type that holds them all. Empty ids become null."""
+    """Give one spelling for each id, in the narrowest type that holds them all. Empty ids become null."""
     if ids.dtype.is_float():
         ids = ids.fill_nan(None)
         whole = ids.cast(pl.Int64, strict=False)
@@ -104,7 +104,7 @@ def _extremes(integers: pl.Series) -> tuple[int, int]:
 
 
 def integers_if_exact(text: pl.Series) -> pl.Series:
-    """The column as integers, if writing those gives the same text back."""
+    """Give the column as integers, if writing those gives the same text back."""
     for part in (text.head(8), text):
         numbers = part.cast(pl.Int64, strict=False)
         if not numbers.cast(pl.String).equals(part):
@@ -113,7 +113,7 @@ def integers_if_exact(text: pl.Series) -> pl.Series:
 
 
 def common_type(types: Iterable[pl.DataType]) -> pl.DataType:
-    """The type that holds every value of columns of these types."""
+    """Give the type that holds every value of columns of these types."""
     kinds = {kind for kind in types if kind != pl.Null} or {pl.String()}
     if len(kinds) == 1:
         return kinds.pop()
@@ -124,7 +124,7 @@ def common_type(types: Iterable[pl.DataType]) -> pl.DataType:
 
 
 def keys(ids: pl.Series) -> NDArray[np.int64]:
-    """The 64-bit key from which every stable hash of an id starts."""
+    """Give the 64-bit key from which every stable hash of an id starts."""
     return hashed(ids)[0].astype(np.int64, copy=False)
 
 
@@ -143,7 +143,7 @@ def hashed(ids: pl.Series) -> tuple[NDArray[np.signedinteger[Any]], NDArray[np.i
 
 
 def pair_units(users: pl.Series, items: pl.Series, seed: int, purpose: Purpose) -> NDArray[np.float64]:
-    """For each pair, a number in [0, 1) that depends on nothing but the arguments."""
+    """Give each pair a number in [0, 1) that depends on nothing but the arguments."""
     units = np.empty(len(users))
 
     def fill(span: slice) -> None:

@@ -126,7 +126,7 @@ def _parsed(
 
 
 def _first_objects(head: bytes) -> Iterator[Record]:
-    """Of an array that is cut short."""
+    """Yield the whole objects at the start of an array that is cut short."""
     text, end, decoder = head.decode(errors="replace"), 0, json.JSONDecoder()
     with contextlib.suppress(json.JSONDecodeError):
         while (gap := _BETWEEN_OBJECTS.match(text, end)) and text.startswith("{", gap.end()):

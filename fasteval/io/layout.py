@@ -31,7 +31,7 @@ class Layout:
 
 
 def choose_separator(lines: Sequence[str], options: ReadOptions, insist: bool) -> tuple[str, Rows]:
-    """The separator under which the lines most look like a table, and the lines cut by it."""
+    """Give the separator under which the lines most look like a table, and the lines cut by it."""
     text, given = "\n".join(lines), options.get("separator")
     candidates = [given] if given and (insist or given in text) else [mark for mark in SEPARATORS if mark in text]
 
@@ -105,7 +105,7 @@ def _is_comment(row: Sequence[str], width: int) -> bool:
 
 
 def _named(row: Sequence[str], options: ReadOptions) -> int:
-    """How many cells are names that we know or were given."""
+    """Count the cells that are names which we know or were given."""
     given = {
         names.plain(column)
         for role in ("user", "item", "rating", "timestamp", "prediction", "score", "rank")
@@ -117,7 +117,7 @@ def _named(row: Sequence[str], options: ReadOptions) -> int:
 
 
 def _header_line(rows: Rows, options: ReadOptions) -> int | None:
-    """The first line with the most known names, if it has two and no number."""
+    """Give the first line with the most known names, if it has two and no number."""
     counts = [0 if _numbers(row) and index else _named(row, options) for index, row in enumerate(rows)]
     return counts.index(max(counts)) if max(counts, default=0) > 1 else None
 
@@ -138,7 +138,8 @@ def _numbers(row: Sequence[str]) -> list[int]:
 
 def _is_unknown_header(first: Sequence[str], second: Sequence[str], options: ReadOptions) -> bool:
     # pandas names unnamed columns 0, 1, 2, and a dense matrix is headed by item ids.
-    counted = [cell for cell in first if cell] == [str(number) for number in range(len(first) - (not first[0]))]
+    named = len(first) if first[0] else len(first) - 1
+    counted = [cell for cell in first if cell] == [str(number) for number in range(named)]
     if (counted and len(first) > 2) or not first[0] or "user" in names.roles_of(first[0]):
         return len(first) == len(second)
     if options.get("layout") == "lists" and re.search(r"\d", first[0]):

@@ -85,7 +85,7 @@ class _Finder:
         self._user, self._item = self._named("user", table.columns), self._named("item", table.columns)
 
     def is_plainly_long(self) -> bool:
-        """A table that has one number for each item is long, whatever its ids look like."""
+        """Tell whether the table has one number for each item, which makes it long whatever its ids look like."""
         table, item = self._table, self._item
         if item is None:
             return False

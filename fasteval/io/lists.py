@@ -100,7 +100,7 @@ class Lists:
         return [column for column in self.columns if not names.isdisjoint(column.fields.values())]
 
     def _exploded(self, task: Task, wanted: list[str]) -> Batch:
-        """A row whose list is empty is counted as skipped."""
+        """Read a batch, and give each item a row. A row whose list is empty is counted as skipped."""
         batch = task()
         if batch.frame.is_empty():
             return batch

@@ -45,7 +45,7 @@ _BOOKKEEPING = re.compile(r"|unnamed\d+|index|indexlevel\d+|level\d+|row(id|nr|n
 
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
-    """A name without case, spacing, punctuation or RecBole's type suffix."""
+    """Give a name without case, spacing, punctuation or RecBole's type suffix."""
     return re.sub(r":(token|float)(_seq)?$|[\W_]", "", name.strip().casefold())
 
 
@@ -59,7 +59,7 @@ def roles_of(name: str) -> set[str]:
 
 
 def is_prediction(name: str) -> bool:
-    """Such as est, Prediction, svd_pred or predicted rating."""
+    """Tell a name such as est, Prediction, svd_pred or predicted rating."""
     return not is_bookkeeping(name) and any(map(_PREDICTION_WORD.fullmatch, [plain(name), *_words(name)]))
 
 
@@ -69,7 +69,7 @@ def is_surely_prediction(name: str) -> bool:
 
 
 def is_bookkeeping(name: str) -> bool:
-    """An index, a fold, a copy of the truth, or something said about a prediction, such as its error."""
+    """Tell an index, a fold, a copy of the truth, or something said about a prediction, such as its error."""
     if name.startswith(SAVED_PREFIX):
         return False
     words = _words(name)

@@ -38,7 +38,8 @@ class Portion:
 
     def add(self, checked: Iterable[Checked]) -> Portion:
         for one in checked:
-            self.unrated += [one.unrated + self.rows] if len(one.unrated) else []
+            if len(one.unrated):
+                self.unrated.append(one.unrated + self.rows)
             self.rows += one.batch.frame.height + len(one.unrated)
             self.skipped += one.batch.skipped
             if one.batch.frame.height:

@@ -23,8 +23,9 @@ class Entries(list[tuple[Any, Any]]):
 def ranked(users: Any, items: Any = None, scores: Any = None) -> pl.DataFrame:
     """Give a frame with a row for each user, which `rank` takes as recommendations or as the truth.
 
-    `items` has a row of item ids for each of the `users`, best first, and -1 in it is padding. `scores` has the same
-    shape, and orders each row. A mapping alone gives each user a list of items, or of items and their scores.
+    - `users`: the user ids. Given alone, it is a mapping from each user to items, or to items and their scores.
+    - `items`: a row of item ids for each user, best first. -1 in it is padding.
+    - `scores`: a score for each of those items, which then orders each row.
 
     >>> fe.rank(fe.ranked({1: [20]}), fe.ranked([1], [[10, 20, -1]]))["list"]["mrr@10"]
     0.5

@@ -53,6 +53,17 @@ def paths_of(source: Source) -> list[str]:
     return [os.fspath(path) for path in listed_sources(origin(source)) if isinstance(path, str | os.PathLike)]
 
 
+def _name_of(source: Source) -> str:
+    """Name a source as messages and reports do."""
+    if isinstance(origin(source), DemoRatings):
+        return "synthetic ratings"
+    paths = paths_of(source)
+    if paths == ["-"]:
+        return "standard input"
+    shown = paths if len(paths) <= 3 else [*paths[:3], "..."]
+    return ", ".join(shown) or FRAME
+
+
 class Input:
     """Opening reads only enough to settle the columns. `frames` reads the rest, once."""
 
@@ -72,9 +83,7 @@ class Input:
         held = source if isinstance(source, Snapshot) else None
         self.request, self.options = request, validated(options) | (held.options if held is not None else {})
         self.source, self.paths = source, paths_of(source)
-        self.name = ", ".join(self.paths[:3]) + (", ..." if len(self.paths) > 3 else "") or FRAME
-        self.name = "standard input" if self.name == "-" else self.name
-        self.name = "synthetic ratings" if isinstance(origin(source), DemoRatings) else self.name
+        self.name = _name_of(source)
         self.notes: list[str] = [] if held is None else [*held.notes]
         self.counts = RowCounts()
         self.unrated_rows: list[NDArray[np.int64]] = []  # of a truth, whose rows may pair by position
@@ -114,17 +123,17 @@ class Input:
 
     @property
     def stored_columns(self) -> list[str]:
-        """The columns that are read, as the source itself has them."""
+        """Give the columns that are read, as the source itself has them."""
         return self.lists.sources(self.columns.sources()) if self.lists else self.columns.sources()
 
     @property
     def is_in_file_order(self) -> bool:
-        """Whether nothing but the order of the rows ranks them."""
+        """Tell whether nothing but the order of the rows ranks them."""
         return self.columns.roles.get("rank") == ROW_ORDER
 
     @property
     def may_repeat_items(self) -> bool:
-        """Whether these are lists, in which an item that comes again is no contradiction."""
+        """Tell whether these are lists, in which an item that comes again is no contradiction."""
         return bool(self._first.table.roles) or self.is_in_file_order
 
     def keep_ids_like(self, other: Input) -> None:
@@ -169,12 +178,12 @@ class Input:
 
     @cached_property
     def footer_rows(self) -> int | None:
-        """The exact number of rows before any is left out, where footers or frames in memory give it."""
+        """Give the exact number of rows before any is left out, where footers or frames in memory give it."""
         return None if self.lists else _total(map(sizes.exact_rows, self._sources))
 
     @cached_property
     def size_hint(self) -> int | None:
-        """A rough number of rows, or None for a pipe or a lazy frame."""
+        """Give a rough number of rows, or None for a pipe or a lazy frame."""
         if self.footer_rows is not None:
             return self.footer_rows
         rows = _total(sizes.rough_rows(source, self._stored.table) for source in self._sources)

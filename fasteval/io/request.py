@@ -64,7 +64,7 @@ class Request:
 
 
 def listed(values: Any) -> list[Any]:
-    """An option that may be repeated, given once, several times or not at all."""
+    """List the values of an option that may be given once, several times or not at all."""
     if values is None:
         return []
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]

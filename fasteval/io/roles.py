@@ -222,7 +222,7 @@ class Roles:
             self._roles["witness"] = beside[0]
 
     def _others(self) -> list[str]:
-        """The numeric columns that are no id, time or index."""
+        """Give the numeric columns that are no id, time or index."""
         table = self._table
         used = {*self._taken, *self._roles.values(), *self._predicted, *map(self._column, self._request.keep_as_ids)}
         if not table.has_header:

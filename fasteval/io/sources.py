@@ -87,7 +87,7 @@ def printable(name: str) -> str:
 
 
 def find_parts(source: str | os.PathLike[str]) -> tuple[list[Part], bool]:
-    """The parts that a path names, and whether they are a folder's files, of which some may not be ratings."""
+    """Give the parts that a path names, and whether they are a folder's files, of which some may not be ratings."""
     name = os.fspath(source)
     if name == "-":
         with reading("standard input"):
@@ -168,7 +168,7 @@ def refuse_changed(parts: list[Part]) -> None:
 
 
 def open_part(part: Part, stack: ExitStack) -> tuple[bytes, IO[bytes], Path | None]:
-    """The first bytes and the rest, both decompressed, and the path if it holds those very bytes."""
+    """Give the first bytes and the rest, both decompressed, and the path if it holds those very bytes."""
     stream, path = stack.enter_context(part.opener()), part.path
     for _ in range(_MAX_LAYERS):
         head = stream.read(16)
@@ -210,7 +210,7 @@ def _shows_damage(error: BaseException) -> bool:
 
 
 def stem(name: str) -> str:
-    """A file's name without its folder, format and compression."""
+    """Give a file's name without its folder, format and compression."""
     base = PurePosixPath(_COMPRESSION.sub("", name.replace("\\", "/")))
     return printable(base.stem if re.fullmatch(r"\.[A-Za-z]\w*", base.suffix) else base.name)
 

@@ -15,7 +15,7 @@ from fasteval.text import printable
 
 MAX_COLUMNS = 10_000
 DECODED_PER_BYTE = 2  # A batch of decoded columns may be this much larger than a batch of text.
-_VIEW_BYTES = 16
+VIEW_BYTES = 16  # Each text value takes this much beside its characters.
 MISSING_WORDS = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "\\n")
 # The quantifiers are possessive, since backtracking through a long run of digits takes quadratic time.
 NUMBER = re.compile(r"[-−+]?(\d++[.,]?\d*+|[.,]\d++)([eE][-−+]?\d++)?", re.ASCII)
@@ -53,7 +53,7 @@ class Batch:
         return Batch(self.frame.filter(kept), lambda row: self.place(kept.arg_true()[row]), self.skipped + skipped)
 
     def fault(self, bad: pl.Series, column: pl.Series, problem: str, remedy: str = "") -> InputError:
-        """An error about the first bad row. `{}` in `problem` stands for its value."""
+        """Make an error about the first bad row. `{}` in `problem` stands for its value."""
         row, count = bad.arg_true()[0], int(bad.sum())
         more = f" (at least {count:,} such rows)" if count > 1 else ""
         return InputError(f"{self.place(row)}: {problem.replace('{}', shown(column[row]))}{more}. {remedy}".strip())
@@ -114,7 +114,7 @@ def placed(frame: pl.DataFrame, name: str, first: int, unit: str = "row") -> Bat
 
 
 def bytes_held(frame: pl.DataFrame) -> int:
-    return int(frame.estimated_size()) + frame.height * _VIEW_BYTES * frame.dtypes.count(pl.String())
+    return int(frame.estimated_size()) + frame.height * VIEW_BYTES * frame.dtypes.count(pl.String())
 
 
 def runs(items: Iterable[Item], size_of: Callable[[Item], int], limit: int) -> Iterator[list[Item]]:
@@ -157,6 +157,6 @@ def check_width(name: str, columns: int) -> None:
 
 
 def shown(value: object) -> str:
-    """A user's value inside a message: quoted, short, and free of control characters."""
+    """Write a user's value for a message: quoted, short, and free of control characters."""
     text = printable(str(value)[:61])
     return f'"{text[:60]}..."' if len(text) > 60 else f'"{text}"'

@@ -43,7 +43,7 @@ class Text:
             )
 
     def first_lines(self, count: int) -> list[bytes]:
-        """With their line ends."""
+        """Give up to this many of the first lines, with their line ends."""
         while len(lines := self.head.splitlines(keepends=True)) < 3 and (more := next(self._chunks, b"")):
             self.head += more
             self.check_length(len(lines[-1]) if lines else 0, len(lines))

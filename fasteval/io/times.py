@@ -139,7 +139,7 @@ def _timed(batch: Batch, times: pl.Series) -> Batch:
 
 
 def moment(flag: str, value: str | float | date, date_format: str | None) -> int:
-    """One time that the user gave, read as a column's would be."""
+    """Read one time that the user gave, as a column's would be read."""
     batch = Batch(
         pl.DataFrame({"timestamp": [value.isoformat() if isinstance(value, date) else value]}),
         lambda _: flag,
@@ -163,7 +163,7 @@ def _agreed(readings: dict[str, pl.Series], days: tuple[str, ...]) -> pl.Series 
 
 
 def _readings(batch: Batch, days: tuple[str, ...], units: list[str], exact: bool) -> dict[str, pl.Series]:
-    """The times under each spelling of the day that fits every row. Numbers and typed times go under ""."""
+    """Give the times under each spelling of the day that fits every row. Numbers and typed times go under ""."""
     column = batch.frame["timestamp"]
     if units == [_UNIX] and column.dtype == pl.Int64 and not column.has_nulls():
         products = np.empty(len(column), np.int64)
@@ -247,7 +247,7 @@ def _from_compact(numbers: pl.Series, spelling: str) -> pl.Series:
 
 
 def _from_text(text: pl.Series, day: str, exact: bool) -> pl.Series:
-    """Null from the first row on that no clock or zone makes fit."""
+    """Parse written times. They are null from the first row on that no clock or zone makes fit."""
     times = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
     spellings = [day + clock + zone for clock in _CLOCKS for zone in (_ZONES if clock else ("",))]
     if exact:

@@ -47,7 +47,7 @@ class Outputs:
                     folder.rmdir()
 
     def claim(self, path: str | os.PathLike[str]) -> Path:
-        """A draft for this target. Claim before the work, so that a refusal comes at once."""
+        """Make a draft for this target. Claim before the work, so that a refusal comes at once."""
         target = Path(os.path.realpath(local_path(path)))
         if target in self._drafts:
             raise OutputError(f"{path} is named for two outputs.")

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fasteval.errors import InputError, UsageError
+from fasteval.errors import UsageError
+from fasteval.metrics.columns import require_total_weight
 from fasteval.metrics.confusion import kappa, ratio, require_choice
 from fasteval.metrics.labels import chosen_labels, count_pairs
 from fasteval.metrics.undefined import warn, warn_undefined
@@ -20,9 +21,16 @@ _SUMMED_AXIS = {"true": 1, "pred": 0, "all": None}
 def confusion_matrix(
     y_true: Any, y_pred: Any, *, labels: Any = None, sample_weight: Any = None, normalize: str | None = None
 ) -> NDArray[Any]:
-    """Counts with truth down the rows, for `labels` or else the labels that occur, ascending.
+    """Count the rows by true label, down the matrix, and by predicted label, across it.
 
-    `normalize` makes each row ("true"), each column ("pred") or the whole ("all") add up to 1.
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `labels`: the classes to score, in order. By default they are those that occur, ascending.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `normalize`: makes each row ("true"), each column ("pred") or the whole ("all") add up to 1.
+
+    >>> fe.metrics.confusion_matrix([0, 0, 1, 1], [0, 1, 1, 1]).tolist()
+    [[1, 1], [0, 2]]
     """
     require_choice("normalize", normalize, (*_SUMMED_AXIS, None))
     matrix = count_pairs(y_true, y_pred, sample_weight).matrix(chosen_labels(labels))
@@ -34,16 +42,36 @@ def confusion_matrix(
 
 
 def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_weight: Any = None) -> float:
-    """The share of rows with the right label, or their number without `normalize`."""
+    """Give the share of rows with the right label.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `normalize`: False gives their number instead.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+
+    >>> fe.metrics.accuracy_score([0, 0, 1, 1], [0, 1, 1, 1])
+    0.75
+    """
     pairs = count_pairs(y_true, y_pred, sample_weight)
     right = float(pairs.weights[pairs.truth == pairs.prediction].sum())
-    if not (total := float(pairs.weights.sum()) if normalize else 1.0):
-        raise InputError("sample_weight adds up to zero, so there is nothing to average.")
+    if not normalize:
+        return right
+    total = float(pairs.weights.sum())
+    require_total_weight(total)
     return right / total
 
 
 def balanced_accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False) -> float:
-    """The mean recall of the true classes. `adjusted` rescales it so that guessing scores 0."""
+    """Give the mean recall of the true classes.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `adjusted`: rescales the score so that guessing gets 0.
+
+    >>> fe.metrics.balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
+    0.5
+    """
     margins = count_pairs(y_true, y_pred, sample_weight).margins()
     if not margins.support.all():
         warn("Some labels have no true rows, and are left out of the balanced accuracy.")
@@ -59,9 +87,17 @@ def cohen_kappa_score(
     sample_weight: Any = None,
     replace_undefined_by: float = np.nan,
 ) -> float:
-    """Agreement beyond chance: 1 if complete, 0 at chance.
+    """Measure agreement beyond chance: 1 if it is complete, and 0 at chance.
 
-    With "linear" or "quadratic" `weights`, a miss costs more the further apart its labels are in the list.
+    - `y1`: one rater's labels, as a list, an array or a series.
+    - `y2`: the other rater's labels for the same rows.
+    - `labels`: the classes to score, in order. By default they are those that occur, ascending.
+    - `weights`: with "linear" or "quadratic", a miss costs more the further apart its labels are in the list.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `replace_undefined_by`: the score when fewer than two labels have rows.
+
+    >>> fe.metrics.cohen_kappa_score([0, 0, 1, 1], [0, 1, 1, 1])
+    0.5
     """
     if not isinstance(replace_undefined_by, Real) or abs(replace_undefined_by) > 1:
         raise UsageError(f"replace_undefined_by must be NaN or from -1 to 1, not {replace_undefined_by!r}.")
@@ -73,5 +109,13 @@ def cohen_kappa_score(
 
 
 def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
-    """The correlation of true and predicted labels, from −1 to 1, or 0 if either side is constant."""
+    """Give the correlation of true and predicted labels, from −1 to 1, or 0 if either side is constant.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+
+    >>> round(fe.metrics.matthews_corrcoef([0, 0, 1, 1], [0, 1, 1, 1]), 3)
+    0.577
+    """
     return count_pairs(y_true, y_pred, sample_weight).margins().matthews

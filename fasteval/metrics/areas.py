@@ -31,9 +31,18 @@ def roc_auc_score(
     multi_class: str = "raise",
     labels: Any = None,  # scikit-learn reads it only for more than two classes.
 ) -> float:
-    """The chance that a row of the greater label outscores a row of the other, a tie counting as half.
+    """Give the chance that a row of the greater label outscores a row of the other, a tie counting as half.
 
-    With `max_fpr`, it is the area up to that false positive rate, rescaled so that chance is still 0.5.
+    - `y_true`: the true labels, of two classes.
+    - `y_score`: a score for each row, higher where the positive class is likelier.
+    - `average`: is accepted as in scikit-learn, and changes nothing for two classes.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `max_fpr`: takes the area only up to this false positive rate, rescaled so that chance is still 0.5.
+    - `multi_class`: is accepted as in scikit-learn, and changes nothing for two classes.
+    - `labels`: is accepted as in scikit-learn, and changes nothing for two classes.
+
+    >>> fe.metrics.roc_auc_score([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9])
+    0.75
     """
     require_choice("average", average, _AVERAGES)
     require_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
@@ -54,7 +63,17 @@ def roc_auc_score(
 def average_precision_score(
     y_true: Any, y_score: Any, *, average: str | None = "macro", pos_label: Any = 1, sample_weight: Any = None
 ) -> float:
-    """The mean, over the rows of `pos_label`, of the precision among the rows that score at least as high."""
+    """Give the mean, over the positive rows, of the precision among the rows that score at least as high.
+
+    - `y_true`: the true labels, of two classes.
+    - `y_score`: a score for each row, higher where the positive class is likelier.
+    - `average`: is accepted as in scikit-learn, and changes nothing for two classes.
+    - `pos_label`: the positive class.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+
+    >>> round(fe.metrics.average_precision_score([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]), 3)
+    0.833
+    """
     require_choice("average", average, _AVERAGES)
     truth, scores = _read(y_true, y_score, sample_weight)
     if len(truth.labels) == 2 and pos_label not in truth.labels:

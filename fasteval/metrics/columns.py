@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fasteval.errors import InputError
 from fasteval.kernels.chunks import Chunks, blocks, chunks_of
+from fasteval.text import plural
 
 # Columns by the name that messages call them.
 Columns = dict[str, Chunks]
@@ -20,7 +21,7 @@ def library(values: Any) -> str:
 
 
 def single(values: Any, name: str) -> Any:
-    """A Polars or Arrow column without nulls, or else a one-dimensional NumPy array."""
+    """Give a Polars or Arrow column without nulls, or else a one-dimensional NumPy array."""
     if type(values) is np.ndarray and values.ndim == 1:
         return values
     source = library(values)
@@ -69,7 +70,7 @@ def several(name: str, found: str) -> InputError:
 
 
 def buffers(column: Any) -> Chunks:
-    """The values of a `single` column, shared with it where their type allows."""
+    """Give the values of a `single` column, shared with it where their type allows."""
     if isinstance(column, np.ndarray):
         return [column]
     if library(column) == "pyarrow":
@@ -80,7 +81,7 @@ def buffers(column: Any) -> Chunks:
 
 
 def numbers(values: Any, name: str) -> Chunks:
-    """A numeric column. NaN and infinity are left to the kernels, which notice them at no cost."""
+    """Take a numeric column. NaN and infinity are left to the kernels, which notice them at no cost."""
     chunks = buffers(single(values, name))
     if not chunks or chunks[0].dtype.kind in "fiub":
         return chunks
@@ -100,6 +101,11 @@ def add_weights(columns: Columns, sample_weight: Any) -> None:
         weights = {"sample_weight": numbers(sample_weight, "sample_weight")}
         require_finite(weights)
         columns.update(weights)
+
+
+def require_total_weight(total: float) -> None:
+    if not total:
+        raise InputError("sample_weight adds up to zero, so there is nothing to average.")
 
 
 def count_rows(columns: Columns, *, allow_empty: bool = False) -> int:
@@ -135,4 +141,4 @@ def refuse(
                     where = f"{name}[{start + rows[0]}]{value}"
                 count += len(rows)
         if count:
-            raise InputError(f"{where} {fault} ({count:,} such row{'s' * (count > 1)}). {remedy}")
+            raise InputError(f"{where} {fault} ({plural(count, 'such row')}). {remedy}")

@@ -40,7 +40,7 @@ class Margins:
         return cls(matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0))
 
     def select(self, positions: list[int]) -> Margins:
-        """The classes at these positions, where −1 stands for a class without rows."""
+        """Give the classes at these positions, where −1 stands for a class without rows."""
         padded = np.zeros((3, len(self.right) + 1))
         padded[:, :-1] = self._sides
         return Margins(*padded.take(positions, axis=1))
@@ -65,7 +65,7 @@ class Margins:
 
     @property
     def matthews(self) -> float:
-        """Zero when either side has only one class."""
+        """Give the Matthews correlation, which is zero when either side has only one class."""
         # In floats, because the square of a few billion rows is past int64.
         support, predicted = self.support.astype(np.float64), self.predicted.astype(np.float64)
         spread = (support @ (support.sum() - support)) * (predicted @ (predicted.sum() - predicted))
@@ -73,7 +73,7 @@ class Margins:
         return float(agreement / math.sqrt(spread)) if spread > 0 else 0.0
 
     def fraction(self, beta: float, average: str | None) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The numerators and denominators of F-beta, which is precision at 0 and recall at infinity."""
+        """Give the numerators and denominators of F-beta, which is precision at 0 and recall at infinity."""
         if not (isinstance(beta, float | int | np.number) and beta >= 0):
             raise UsageError(f"beta must be a number from 0 up, not {beta!r}.")
         right, support, predicted = (
@@ -84,7 +84,7 @@ class Margins:
         return (1.0 + beta * beta) * right, float(beta * beta) * support + predicted
 
     def score(self, beta: float, average: str | None, undefined: float = 0.0) -> Any:
-        """F-beta by class or averaged. Classes count as `undefined` where it is; NaN leaves them out."""
+        """Give F-beta by class or averaged. Classes count as `undefined` where it is; NaN leaves them out."""
         scores = ratio(*self.fraction(beta, average), undefined)
         if average is None:
             return scores
@@ -98,11 +98,13 @@ class Margins:
 
 
 def kappa(matrix: NDArray[Any], weights: str | None) -> float:
-    """Cohen's kappa. The distance between two classes is that of their positions in the matrix."""
+    """Give Cohen's kappa. The distance between two classes is that of their positions in the matrix."""
     require_choice("weights", weights, (None, "linear", "quadratic"))
     positions = np.arange(len(matrix), dtype=np.float64)
     distances = np.abs(positions[:, None] - positions)
-    costs = np.sign(distances) if weights is None else distances if weights == "linear" else distances**2
+    costs = np.sign(distances) if weights is None else distances
+    if weights == "quadratic":
+        costs = distances**2
     support = matrix.sum(axis=1)
     by_chance = float(support @ costs @ matrix.sum(axis=0))
     return 1 - float(np.vdot(costs, matrix)) * float(support.sum()) / by_chance if by_chance else math.nan

@@ -1,10 +1,4 @@
-"""Precision, recall and F-scores, with scikit-learn's names and arguments.
-
-`average` is "binary" (the score of `pos_label` alone), "micro" (of all rows pooled), "macro" (the mean over
-classes), "weighted" (that mean, by true rows) or None (an array, a score for each label). `labels` chooses
-the classes and their order; rows of other classes still count as misses. `zero_division` is what an
-undefined score counts as: 0, 1, "warn" (0 with a warning) or NaN (left out of averages).
-"""
+"""Precision, recall and F-scores, with scikit-learn's names and arguments."""
 
 from __future__ import annotations
 
@@ -37,7 +31,20 @@ def precision_score(
     sample_weight: Any = None,
     zero_division: str | float = "warn",
 ) -> Any:
-    """Of the rows predicted as a class, the share that belong to it."""
+    """Give the share of the rows predicted as a class that belong to it.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `labels`: the classes to score, in order. By default they are those that occur, ascending.
+    - `pos_label`: the class that `average="binary"` scores.
+    - `average`: "binary" scores `pos_label` alone, "micro" pools all rows, "macro" is the mean over classes, and
+      "weighted" is that mean by true rows. None gives an array, with a score for each label.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `zero_division`: what an undefined score counts as: 0, 1, "warn" (0 with a warning) or NaN (left out of averages).
+
+    >>> fe.metrics.precision_score([0, 0, 1, 1], [0, 1, 1, 0])
+    0.5
+    """
     margins = _margins(count_pairs(y_true, y_pred, sample_weight), labels, pos_label, average)
     return _score(margins, BETAS["precision"], average, zero_division)
 
@@ -52,7 +59,20 @@ def recall_score(
     sample_weight: Any = None,
     zero_division: str | float = "warn",
 ) -> Any:
-    """Of the rows that belong to a class, the share predicted as it."""
+    """Give the share of a class's rows that are predicted as it.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `labels`: the classes to score, in order. By default they are those that occur, ascending.
+    - `pos_label`: the class that `average="binary"` scores.
+    - `average`: "binary" scores `pos_label` alone, "micro" pools all rows, "macro" is the mean over classes, and
+      "weighted" is that mean by true rows. None gives an array, with a score for each label.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `zero_division`: what an undefined score counts as: 0, 1, "warn" (0 with a warning) or NaN (left out of averages).
+
+    >>> fe.metrics.recall_score([0, 0, 1, 1], [0, 1, 1, 1], average=None).tolist()
+    [0.5, 1.0]
+    """
     margins = _margins(count_pairs(y_true, y_pred, sample_weight), labels, pos_label, average)
     return _score(margins, BETAS["recall"], average, zero_division)
 
@@ -67,7 +87,20 @@ def f1_score(
     sample_weight: Any = None,
     zero_division: str | float = "warn",
 ) -> Any:
-    """The harmonic mean of precision and recall."""
+    """Give the harmonic mean of precision and recall.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `labels`: the classes to score, in order. By default they are those that occur, ascending.
+    - `pos_label`: the class that `average="binary"` scores.
+    - `average`: "binary" scores `pos_label` alone, "micro" pools all rows, "macro" is the mean over classes, and
+      "weighted" is that mean by true rows. None gives an array, with a score for each label.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `zero_division`: what an undefined score counts as: 0, 1, "warn" (0 with a warning) or NaN (left out of averages).
+
+    >>> fe.metrics.f1_score([0, 0, 1, 1], [0, 1, 1, 1])
+    0.8
+    """
     margins = _margins(count_pairs(y_true, y_pred, sample_weight), labels, pos_label, average)
     return _score(margins, BETAS["f1"], average, zero_division)
 
@@ -83,7 +116,21 @@ def fbeta_score(
     sample_weight: Any = None,
     zero_division: str | float = "warn",
 ) -> Any:
-    """The F-score in which recall matters `beta` times as much as precision."""
+    """Give the F-score in which recall matters `beta` times as much as precision.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `beta`: how many times as much recall matters as precision.
+    - `labels`: the classes to score, in order. By default they are those that occur, ascending.
+    - `pos_label`: the class that `average="binary"` scores.
+    - `average`: "binary" scores `pos_label` alone, "micro" pools all rows, "macro" is the mean over classes, and
+      "weighted" is that mean by true rows. None gives an array, with a score for each label.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `zero_division`: what an undefined score counts as: 0, 1, "warn" (0 with a warning) or NaN (left out of averages).
+
+    >>> round(fe.metrics.fbeta_score([0, 0, 1, 1], [0, 1, 1, 1], beta=2), 3)
+    0.909
+    """
     margins = _margins(count_pairs(y_true, y_pred, sample_weight), labels, pos_label, average)
     # scikit-learn does not warn about the F-scores that are plain precision or recall.
     return _score(margins, beta, average, zero_division, quiet=beta in (0, math.inf))
@@ -101,7 +148,22 @@ def precision_recall_fscore_support(
     sample_weight: Any = None,
     zero_division: str | float = "warn",
 ) -> tuple[Any, Any, Any, Any]:
-    """All three scores from one count, and the true rows of each label (None with an average)."""
+    """Give all three scores from one count, and the true rows of each label (None with an average).
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `beta`: how many times as much recall matters as precision.
+    - `labels`: the classes to score, in order. By default they are those that occur, ascending.
+    - `pos_label`: the class that `average="binary"` scores.
+    - `average`: "binary" scores `pos_label` alone, "micro" pools all rows, "macro" is the mean over classes, and
+      "weighted" is that mean by true rows. None gives an array, with a score for each label.
+    - `warn_for`: the scores that warn when they are undefined.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `zero_division`: what an undefined score counts as: 0, 1, "warn" (0 with a warning) or NaN (left out of averages).
+
+    >>> fe.metrics.precision_recall_fscore_support([0, 1, 1], [0, 1, 0], average="binary")[:2]
+    (1.0, 0.5)
+    """
     pairs = count_pairs(y_true, y_pred, sample_weight)
     margins = _margins(pairs, labels, pos_label, average)
     precision = _score(margins, BETAS["precision"], average, zero_division, "precision" not in warn_for)
@@ -122,7 +184,20 @@ def classification_report(
     output_dict: bool = False,
     zero_division: str | float = "warn",
 ) -> Any:
-    """Precision, recall, F1 and support for each label and on average, as a text table or a dict."""
+    """Give precision, recall, F1 and support for each label and on average, as a text table.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `labels`: the classes to score, in order. By default they are those that occur, ascending.
+    - `target_names`: a name to show for each label.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `digits`: the decimals in the table.
+    - `output_dict`: gives a dict of unrounded figures instead.
+    - `zero_division`: what an undefined score counts as: 0, 1, "warn" (0 with a warning) or NaN (left out of averages).
+
+    >>> fe.metrics.classification_report([0, 0, 1, 1], [0, 1, 1, 1], output_dict=True)["1"]["recall"]
+    1.0
+    """
     if not isinstance(digits, int | np.integer) or digits < 0:
         raise UsageError(f"digits must be a whole number from 0 up, not {digits!r}.")
     pairs = count_pairs(y_true, y_pred, sample_weight)
@@ -174,7 +249,7 @@ def _table(sections: list[list[tuple[str, Any]]], width: int, digits: int) -> st
 
 
 def _margins(pairs: Pairs, labels: Any, pos_label: Any, average: str | None) -> Margins:
-    """The margins of the classes that the options ask for."""
+    """Give the margins of the classes that the options ask for."""
     if average == "samples":
         raise UsageError('average="samples" is for multi-label input, which is not supported.')
     require_choice("average", average, ("binary", *AVERAGES, None))

@@ -143,7 +143,7 @@ class Estimate:
 
     @property
     def standard_error(self) -> float | None:
-        """It comes from the gradient, by the delta method, and is None with fewer than two effective users."""
+        """Work out the error by the delta method. It is None with fewer than two effective users."""
         if (users := self.effective_users) < _LEAST_USERS:
             return None
         products, size = self.moments.products, np.abs(self.gradient)
@@ -154,7 +154,7 @@ class Estimate:
 
     @property
     def p_value(self) -> float | None:
-        """The chance of a value this far from zero, were the true one zero."""
+        """Give the chance of a value this far from zero, were the true one zero."""
         if (error := self.standard_error) is None:
             return None
         if not error:

@@ -57,7 +57,7 @@ class Pairs:
 
     def margins(self) -> Margins:
         classes = len(self.labels)
-        right = self.weights * (self.truth == self.prediction)
+        right = np.where(self.truth == self.prediction, self.weights, 0.0)
         return Margins(
             np.bincount(self.truth, right, classes),
             np.bincount(self.truth, self.weights, classes),
@@ -65,7 +65,7 @@ class Pairs:
         )
 
     def matrix(self, labels: list[Any] | None = None) -> NDArray[Any]:
-        """The square for the chosen labels, leaving out the rows that have another on either side."""
+        """Give the square for the chosen labels, leaving out the rows that have another on either side."""
         classes = len(labels or self.labels)
         truth, prediction, weights = self.truth, self.prediction, self.weights
         if labels:
@@ -80,7 +80,7 @@ class Pairs:
 
 
 def positions(wanted: list[Any], among: list[Any]) -> list[int]:
-    """Where each wanted label is, or −1."""
+    """Find where each wanted label is, with −1 for one that is absent."""
     places = {label: place for place, label in enumerate(among)}
     return [places.get(label, -1) for label in wanted]
 
@@ -124,13 +124,20 @@ def count_pairs(
             cells = [np.concatenate(chunks).astype(np.int64) for chunks in codes.values()]
             cells.append(np.concatenate(weights.get("sample_weight", [np.ones(rows)])).astype(np.float64))
     if not isinstance(labels[0], str) and "O" not in kinds:
-        labels = list(map(float if "f" in kinds else bool if kinds == "bb" else int, labels))
+        labels = list(map(_label_type(kinds), labels))
     return Pairs(labels, cells[0], cells[1], cells[2], dtype)
 
 
+def _label_type(kinds: str) -> type:
+    """Choose the Python type for the labels of two numeric columns with these NumPy kinds."""
+    if "f" in kinds:
+        return float
+    return bool if kinds == "bb" else int
+
+
 def _extents(sides: Columns, kinds: str, rows: int) -> Iterator[tuple[float, float, float]]:
-    """Grids to try for numeric labels, as lowest, highest and step."""
-    if kinds.strip("fiub"):
+    """Yield the grids to try for numeric labels, as lowest, highest and step."""
+    if not set(kinds) <= set("fiub"):
         return
     tasks = blocks(*sides.values())
     if "f" not in kinds and rows > BLOCK_ROWS:
@@ -171,7 +178,7 @@ def _count(columns: Columns, low: float, high: float, step: float) -> list[Any]:
 
 
 def encode(sides: Columns) -> tuple[list[Any], Columns]:
-    """The labels, ascending, and each row's position in them. Python values keep long integers exact."""
+    """Give the labels, ascending, and each row's position in them. Python values keep long integers exact."""
     arrival: dict[Any, int] = defaultdict(count().__next__)
     codes: Columns = {}
     for name, chunks in sides.items():

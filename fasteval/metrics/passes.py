@@ -46,7 +46,7 @@ class Counts:
         return Counts(self.matrix + other.matrix, self.seen | other.seen, self.predictions + other.predictions)
 
     def occurring(self) -> NDArray[np.intp]:
-        """The classes that occur in truth or prediction."""
+        """Give the classes that occur in truth or prediction."""
         reached: NDArray[np.bool_] = np.logical_or.reduce(self.seen | self.seen.T)
         return reached.nonzero()[0]
 
@@ -61,7 +61,7 @@ class Pass:
     outside: bool
 
     def errors(self, columns: Columns) -> ErrorSums:
-        """The error sums, once it is sure that the columns they came from are finite."""
+        """Give the error sums, once it is sure that the columns they came from are finite."""
         errors = ErrorSums.pool(self.strips[0] if len(self.strips) == 1 else np.concatenate(self.strips))
         if not math.isfinite(sum(errors.sums)):
             require_finite(columns)
@@ -113,7 +113,7 @@ def _read_block(errors: bool, grid: Grid | None, like: Cuts, block: list[Piece])
 
 
 def group_errors(truth: Any, prediction: Any, codes: Any, groups: int) -> NDArray[np.float64]:
-    """For each code below `groups`: rows, and the sums of errors, absolute errors and squared errors."""
+    """Give each code below `groups` its rows, and its sums of errors, absolute errors and squared errors."""
     ratings = {"truth": numbers(truth, "truth"), "prediction": numbers(prediction, "prediction")}
     coded = {"codes": numbers(codes, "codes")}
     table = np.zeros((groups, 4))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fasteval.errors import InputError, UsageError
 from fasteval.metrics.binary import Binary, Mask, many_classes, whole
-from fasteval.metrics.columns import Columns, numbers, refuse, require_finite
+from fasteval.metrics.columns import Columns, numbers, refuse, require_finite, require_total_weight
 from fasteval.metrics.labels import chosen_labels
 from fasteval.metrics.ranking import log_losses
 from fasteval.metrics.undefined import warn
@@ -26,9 +26,17 @@ def log_loss(
     labels: Any = None,
     y_pred: Any = "deprecated",
 ) -> float:
-    """The mean of −ln(the probability given to the true label), or without `normalize` the sum.
+    """Give the mean of −ln(the probability that was given to the true label).
 
-    `y_proba` is the probability of the greater label, or has a column for each label in ascending order.
+    - `y_true`: the true labels, of two classes.
+    - `y_proba`: the probability of the greater label, or a column for each label in ascending order.
+    - `normalize`: False gives the sum instead.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `labels`: both classes, for when `y_true` has only one.
+    - `y_pred`: scikit-learn's old name for `y_proba`.
+
+    >>> round(fe.metrics.log_loss([0, 1], [0.5, 0.5]), 3)
+    0.693
     """
     if not isinstance(normalize, bool | np.bool_):
         raise UsageError(f"normalize must be True or False, not {normalize!r}.")
@@ -55,9 +63,17 @@ def brier_score_loss(
     labels: Any = None,
     scale_by_half: bool | str = "auto",
 ) -> float:
-    """The mean squared error of the probabilities against 0 and 1, or twice that with `scale_by_half=False`.
+    """Give the mean squared error of the probabilities against 0 and 1.
 
-    `y_proba` is the probability of `pos_label`, or has a column for each of the `labels` in ascending order.
+    - `y_true`: the true labels, of two classes.
+    - `y_proba`: the probability of `pos_label`, or a column for each label in ascending order.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `pos_label`: the positive class. By default it is the greater number; text labels need it.
+    - `labels`: both classes, for when `y_true` has only one.
+    - `scale_by_half`: False doubles the score, so that it runs from 0 to 2.
+
+    >>> fe.metrics.brier_score_loss([0, 1], [0.5, 1.0])
+    0.125
     """
     if scale_by_half not in ("auto", True, False):
         raise UsageError(f'scale_by_half must be "auto", True or False, not {scale_by_half!r}.')
@@ -130,6 +146,5 @@ def _sum(losses: NDArray[Any], truth: Binary) -> float:
 
 def _mean(losses: NDArray[Any], truth: Binary) -> float:
     weight = len(losses) if truth.weights is None else float(truth.weights.sum())
-    if not weight:
-        raise InputError("sample_weight adds up to zero, so there is nothing to average.")
+    require_total_weight(weight)
     return _sum(losses, truth) / weight

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fasteval.errors import InputError
-from fasteval.metrics.columns import add_weights, count_rows, numbers
+from fasteval.metrics.columns import add_weights, count_rows, numbers, require_total_weight
 from fasteval.metrics.confusion import require_choice
 from fasteval.metrics.errorsums import ErrorSums
 from fasteval.metrics.passes import read
@@ -21,26 +20,60 @@ _VARIANCE_OUTPUTS = (*_OUTPUTS, "variance_weighted")
 def mean_squared_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: str = "uniform_average"
 ) -> Any:
-    """The mean of the squared errors: a float, or an array of one with `multioutput="raw_values"`."""
+    """Give the mean of the squared errors.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `multioutput`: "raw_values" gives an array of one score instead of a float.
+
+    >>> fe.metrics.mean_squared_error([1, 2, 4, 5], [2, 2, 4, 4])
+    0.5
+    """
     return _shaped(_sums(y_true, y_pred, sample_weight)[0].mse, multioutput)
 
 
 def root_mean_squared_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: str = "uniform_average"
 ) -> Any:
-    """The square root of `mean_squared_error`, which is in the unit of the ratings."""
+    """Give the square root of `mean_squared_error`, which is in the unit of the ratings.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `multioutput`: "raw_values" gives an array of one score instead of a float.
+
+    >>> fe.metrics.root_mean_squared_error([1, 5], [3, 3])
+    2.0
+    """
     return _shaped(_sums(y_true, y_pred, sample_weight)[0].rmse, multioutput)
 
 
 def mean_absolute_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: str = "uniform_average"
 ) -> Any:
-    """The mean distance between truth and prediction."""
+    """Give the mean distance between truth and prediction.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `multioutput`: "raw_values" gives an array of one score instead of a float.
+
+    >>> fe.metrics.mean_absolute_error([1, 2, 4, 5], [2, 2, 4, 4])
+    0.5
+    """
     return _shaped(_sums(y_true, y_pred, sample_weight)[0].mae, multioutput)
 
 
 def max_error(y_true: Any, y_pred: Any) -> float:
-    """The largest distance between truth and prediction."""
+    """Give the largest distance between truth and prediction.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+
+    >>> fe.metrics.max_error([1, 2, 4, 5], [2, 2, 4, 4])
+    1.0
+    """
     return _sums(y_true, y_pred, None)[0].max_error
 
 
@@ -52,9 +85,16 @@ def r2_score(
     multioutput: str | None = "uniform_average",
     force_finite: bool = True,
 ) -> Any:
-    """1 for perfect predictions, 0 for ones as good as the mean of the truth, and below 0 for worse.
+    """Give R²: 1 for perfect predictions, 0 for ones as good as the mean of the truth, and below 0 for worse.
 
-    Constant truth scores 1 if it is met exactly and otherwise 0; without `force_finite`, NaN and −inf.
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `multioutput`: "raw_values" gives an array of one score instead of a float.
+    - `force_finite`: whether constant truth scores 1 if it is met exactly and otherwise 0, instead of NaN and −inf.
+
+    >>> fe.metrics.r2_score([1, 5], [2, 4])
+    0.75
     """
     sums, rows = _sums(y_true, y_pred, sample_weight)
     score = _shaped(sums.r2(force_finite), multioutput, (*_VARIANCE_OUTPUTS, None))
@@ -72,7 +112,17 @@ def explained_variance_score(
     multioutput: str = "uniform_average",
     force_finite: bool = True,
 ) -> Any:
-    """Like `r2_score`, but an offset that all predictions share costs nothing."""
+    """Score as `r2_score` does, except that an offset which all predictions share costs nothing.
+
+    - `y_true`: the true values, as a list, an array or a series.
+    - `y_pred`: the predicted values, one for each true one.
+    - `sample_weight`: a weight for each row. Without it, each row weighs 1.
+    - `multioutput`: "raw_values" gives an array of one score instead of a float.
+    - `force_finite`: whether constant truth scores 1 if it is met exactly and otherwise 0, instead of NaN and −inf.
+
+    >>> fe.metrics.explained_variance_score([1, 4], [2, 5])
+    1.0
+    """
     score = _sums(y_true, y_pred, sample_weight)[0].explained_variance(force_finite)
     return _shaped(score, multioutput, _VARIANCE_OUTPUTS)
 
@@ -82,8 +132,7 @@ def _sums(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[ErrorSums, int]
     add_weights(columns, sample_weight)
     rows = count_rows(columns)
     sums = read(columns).errors(columns)
-    if not sums.weight:
-        raise InputError("sample_weight adds up to zero, so there is nothing to average.")
+    require_total_weight(sums.weight)
     return sums, rows
 
 

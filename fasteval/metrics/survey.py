@@ -96,7 +96,7 @@ class Survey:
 
     @property
     def rows(self) -> NDArray[np.int64]:
-        """The number of ratings with each label."""
+        """Give the number of ratings with each label."""
         return np.asarray(self.counts.sum(axis=0) + self.rest[:, COUNT].astype(np.int64))
 
     @property

@@ -9,7 +9,15 @@ from types import FrameType
 
 
 class UndefinedMetricWarning(UserWarning):
-    """A score had nothing to divide by, and a stand-in was returned."""
+    """A score had nothing to divide by, and a stand-in was returned.
+
+    Filter it as any other warning.
+
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=fe.metrics.UndefinedMetricWarning):
+    ...     fe.metrics.precision_score([0, 1], [0, 0])
+    0.0
+    """
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         # Raised as an error in a worker, it must reach a parent that lacks the class made below.
