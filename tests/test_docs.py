@@ -22,7 +22,7 @@ BLOCK = re.compile(r"^```(python|sh|console)\n(.*?)^```", re.MULTILINE | re.DOTA
 MODULES_WITH_EXAMPLES = [
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for file in sorted(ROOT.glob("fasteval/**/*.py"))
-    if ">>> " in file.read_text("utf-8")
+    if re.search(r"^ *>>> ", file.read_text("utf-8"), re.MULTILINE)
 ]
 
 
