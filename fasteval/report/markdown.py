@@ -7,6 +7,7 @@ from fasteval.report import accounting, comparison
 from fasteval.report.answer import outcome
 from fasteval.report.blocks import Block, Facts, Section, Table
 from fasteval.report.document import Document
+from fasteval.report.folds import folds
 from fasteval.report.outline import findings, opening, reading
 from fasteval.report.slices import slices
 from fasteval.report.wording import printable_document
@@ -27,7 +28,7 @@ def render(document: Document) -> str:
         parts.append(f"**{checked}**")
     if "best" in document:
         parts += [_block(table) for table in _model_tables(document)]
-        sections = [*slices(document), accounting.audit(document)]
+        sections = [folds(document), *slices(document), accounting.audit(document)]
     else:
         sections = [*findings(document)]
     for section in (accounting.checks(document), *sections, reading(document)):

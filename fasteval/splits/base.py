@@ -57,6 +57,9 @@ class Split:
         """Label a batch of consecutive rows, as uint8."""
         raise NotImplementedError
 
+    def before_settling(self, seen: Seen) -> None:
+        """Take note of what reading all the rows has shown."""
+
     def settle(self, undecided: Indexed) -> Array:
         """Label the undecided rows of a shard, where each user's are together."""
         raise NotImplementedError

@@ -110,6 +110,7 @@ class Dataset:
         # Settled rows are summed a second time, under their final labels.
         self._whole = self._sums.survey
         if split.settles:
+            split.before_settling(test.seen)
             self._sums = merge(self._sums, self.shards.run(partial(_Settling, split, needs, engine.budget)).total)
 
     @property

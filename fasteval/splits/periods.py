@@ -44,6 +44,11 @@ class Period(NamedTuple):
             raise UsageError(f"--every {self} reaches back before the year 1000. Shorten it, or give fewer --folds.")
         return edges
 
+    def earliest_start(self, windows: int, time: int) -> int:
+        """Give a time before which no window starts, if they end after this one. A short month can cost a day."""
+        margin = _DAY if self.unit in _MONTHS else 0
+        return max(self._before(time, windows * self.count_of_units) - margin, times.EARLIEST)
+
     def _before(self, end: int, units: int) -> int:
         if self.unit in _MICROSECONDS:
             return end - units * _MICROSECONDS[self.unit]

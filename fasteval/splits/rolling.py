@@ -6,8 +6,8 @@ import numpy as np
 
 from fasteval.engine.coding import Seen
 from fasteval.engine.needs import Needs
+from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Rows
-from fasteval.engine.steps import Engine, Table
 from fasteval.errors import UsageError
 from fasteval.io import times
 from fasteval.report.document import SplitRecord, Window
@@ -30,20 +30,32 @@ class Rolling(Split):
         self.every = Period.of(settings.every)
         windows = require_count("--folds", settings.folds, MAX_WINDOWS)
         self.folds = tuple(Fold(label, label) for label in range(1, windows + 1))
-        self.label_count, self.looks_first = windows + 1, settings.until is None
-        if settings.until is not None:
+        self.label_count, self.settles = windows + 2, settings.until is None
+        if settings.until is None:
+            self.needs |= Needs(kept_times=True)
+        else:
             self.edges = self.every.edges(windows, times.moment("--until", settings.until, date_format))
-            self.after_until, self.label_count = windows + 1, windows + 2
+            self.after_until = windows + 1
 
-    def decide(self, engine: Engine, batches: Table, seen: Seen) -> None:
+    def label(self, rows: Rows, first_row: int) -> Array:
+        """Without `--until`, hold the rows that are late in their batch. The others are early whatever the end is."""
+        if not self.settles:
+            return self._edges_passed(rows["timestamp"])
+        earliest = self.every.earliest_start(len(self.folds), int(rows["timestamp"].max()))
+        return np.where(rows["timestamp"] < earliest, np.uint8(TRAINING), np.uint8(self.label_count - 1))
+
+    def before_settling(self, seen: Seen) -> None:
         assert seen.times is not None
         self.edges = self.every.edges(len(self.folds), next_second(seen.times.high))
 
-    def label(self, rows: Rows, first_row: int) -> Array:
+    def settle(self, undecided: Indexed) -> Array:
+        return self._edges_passed(undecided.rows["timestamp"])
+
+    def _edges_passed(self, moments: Array) -> Array:
         # Most rows come before every window, and need no search.
-        labels = np.full(len(rows["timestamp"]), TRAINING, np.uint8)
-        held = np.flatnonzero(rows["timestamp"] >= self.edges[0])
-        labels[held] = np.searchsorted(self.edges, rows["timestamp"][held], side="right")
+        labels = np.full(len(moments), TRAINING, np.uint8)
+        held = np.flatnonzero(moments >= self.edges[0])
+        labels[held] = np.searchsorted(self.edges, moments[held], side="right")
         return labels
 
     def record(self, counts: Array) -> SplitRecord:
