@@ -18,7 +18,7 @@ from fasteval.io.columnar import open_arrow_file, open_arrow_stream, open_parque
 from fasteval.io.compression import rejoined
 from fasteval.io.delimited import open_delimited
 from fasteval.io.folders import refuse_versioned_folders
-from fasteval.io.frames import FRAME, open_frame, open_object, open_sheet
+from fasteval.io.frames import FRAME, open_frame, open_object
 from fasteval.io.item_blocks import open_item_blocks
 from fasteval.io.json_object import open_json_object
 from fasteval.io.json_text import open_json
@@ -26,6 +26,7 @@ from fasteval.io.list_lines import open_list_lines
 from fasteval.io.ranked import is_sparse, sparse_frame
 from fasteval.io.request import ReadOptions, Request
 from fasteval.io.room import Room
+from fasteval.io.sheets import open_sheet
 from fasteval.io.sources import (
     Part,
     find_parts,

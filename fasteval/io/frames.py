@@ -1,4 +1,4 @@
-"""Reads the inputs that name their own columns: frames and workbooks."""
+"""Reads the frames of Polars, pandas, Arrow and Spark."""
 
 from __future__ import annotations
 
@@ -12,9 +12,8 @@ import polars as pl
 
 from fasteval.errors import InputError
 from fasteval.io.arrow_types import from_arrow, schema_of
-from fasteval.io.layout import SAMPLE_LINES, distinct_names, find_layout
+from fasteval.io.layout import SAMPLE_LINES, distinct_names
 from fasteval.io.relay import Once
-from fasteval.io.request import ReadOptions
 from fasteval.io.table import DECODED_PER_BYTE, Batch, Table, Task, Tasks, Wanted, bytes_held, placed, runs
 
 FRAME = "data frame"
@@ -151,23 +150,6 @@ def _open_pandas(frame: Any) -> Table:
     kinds = frame.head(1000).infer_objects().dtypes
     numeric = frozenset(name for name, kind in zip(columns, kinds, strict=True) if kind.kind in "iuf")
     return Table(FRAME, "pandas", columns, tasks, numeric=numeric)
-
-
-def open_sheet(name: str, workbook: Any, sheet: str, options: ReadOptions) -> Table:
-    load = partial(workbook.load_sheet, sheet, header_row=None)
-    top = load(skip_rows=0, n_rows=SAMPLE_LINES, dtypes="string").to_polars().fill_null("")
-    layout = find_layout(name, top.rows(), options)
-    # Typed by every row, so that numbers keep their digits and a late text id is not lost.
-    cells = load(skip_rows=layout.start, schema_sample_rows=None).to_polars()
-    # A sheet holds every number as a float.
-    whole = [
-        column for column in cells if column.dtype.is_float() and (column.round().clip(-(2**53), 2**53) == column).all()
-    ]
-    cells = cells.with_columns(column.cast(pl.Int64) for column in whole)
-    cells.columns = layout.columns + cells.columns[len(layout.columns) :]
-    table = open_frame(name, "Excel", cells.select(pl.nth(range(len(layout.columns)))), first=layout.start + 1)
-    table.sample, table.has_header, table.skipped = layout.sample, layout.has_header, layout.skipped
-    return table
 
 
 def without_sorted_flags(frame: pl.DataFrame) -> pl.DataFrame:

@@ -223,3 +223,8 @@ def test_ids_with_a_colon_stay_whole(saved, ids, score):
 def test_an_entry_without_its_score_is_named(saved):
     with pytest.raises(fe.InputError, match='line 3: the entry "30" is not item:score'):
         model(TRUTH, saved("user,items\n1,20:0.5 10:0.9\n2,40:0.1 30\n"))
+
+
+def test_whole_scores_in_a_frame_are_told_by_the_ids_of_the_truth():
+    lists = pl.DataFrame({"user": [1, 2], "items": ["20:3 10:5", "30:1"]})
+    assert model(TRUTH, lists)["mrr@10"] == model(fe.Truth(TRUTH), lists.lazy())["mrr@10"] == 0.75
