@@ -183,8 +183,9 @@ def item_stats(ratings: Source, *, items: Source | None = None, **options: Unpac
 
 
 def _stats(ratings: Source, key: str, options: ReadOptions) -> pl.LazyFrame:
-    rows = read_whole(Input(ratings, Request("ratings", (key, "rating")), options))
-    return stats_by(flagged_if_sorted(rows, key), key)
+    rows = read_checked(Input(ratings, Request("ratings", (key, "rating")), options))
+    # Ids are widened only after the grouping, when there are few of them.
+    return stats_by(flagged_if_sorted(rows, key), key).cast({pl.Int32: pl.Int64})
 
 
 def _sides(ratings: Source, settings: Splitting, options: ReadOptions) -> list[Sides]:

@@ -10,7 +10,6 @@ from fasteval.kernels.jit import In, Out, kernel, step
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_MINUS, _ZERO = b"-0"
 
 
 @step

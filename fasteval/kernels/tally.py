@@ -40,11 +40,10 @@ def tally_rows(
 ) -> bool:
     """Fill the outputs that are given, and tell whether some truth is outside the grid.
 
-    `sums` gets a row for each strip. `like` is where truth and prediction are cut, or NaN, and `liked` gains TN, FP,
-    FN and TP. `cells` is a
-    flat matrix that gains the weight and the weighted prediction of each row, side by side, and `seen`
-    marks the cells reached, which zero weights would hide. `grid` is the origin, the classes per unit, the
-    number of classes, and the lowest and highest truth allowed. `scratch` holds a strip of uint32.
+    `sums` gets a row for each strip. `like` is where truth and prediction are cut, and unless it is NaN, `liked` gains
+    TN, FP, FN and TP. `cells` is a flat matrix that gains the weight and the weighted prediction of each row, side by
+    side, and `seen` marks the cells reached, which zero weights would hide. `grid` is the origin, the classes per
+    unit, the number of classes, and the lowest and highest truth allowed. `scratch` holds a strip of uint32.
     """
     origin, density, classes, lowest, highest = grid
     outside: Any = 0

@@ -47,7 +47,9 @@ def _over_time(document: Document, windows: Sequence[Window], metric: str) -> Se
         legend += f" These are {len(models)} of {len(everyone)} models; --json has all."
     leaders = dict(list(series.items())[:CONTENDERS])
     title = f"{name} over time" + (f", {CONTENDERS} of {len(everyone)} models" if len(everyone) > CONTENDERS else "")
-    plot = Curves("windows", title, "start of the window", name, range(len(windows)), starts, leaders)
+    days = [start.partition(" ")[0] for start in starts]
+    ticks = days if len(set(days)) == len(days) else starts
+    plot = Curves("windows", title, "start of the window", name, range(len(windows)), ticks, leaders)
     return Section(f"{name} in each window", [Table(["window", "test rows", *series], rows, legend), plot])
 
 

@@ -22,7 +22,7 @@ from fasteval.metrics.intervals import Moments, grouped_sums
 from fasteval.metrics.tally import Tally, group_errors
 from fasteval.scale import RatingScale
 from fasteval.scoring.comparison import digests, rating_metric, require_reference
-from fasteval.scoring.concordance import PairCounts
+from fasteval.scoring.concordance import PairCounts, Raters
 from fasteval.scoring.estimates import LIKED, SCORED, ratio_columns, user_moments
 from fasteval.scoring.liking import LikeSums, Liking, ranking_metric
 from fasteval.scoring.models import Predicted
@@ -168,15 +168,15 @@ class ErrorScoring:
             by_user = dict(zip(_SUMS, errors.by(codes, users).T, strict=True))
             scored_users = int(np.count_nonzero(by_user["rows"]))
             user_rmses = float(np.sqrt(by_user["squares"] / by_user["rows"].clip(1)).sum())
-        if codes is not None and self.metric == "fcp":
+        raters = errors.raters(test) if codes is not None and (liking or self.metric == "fcp") else None
+        if raters is not None and self.metric == "fcp":
             scores, ratings = errors.kept(predicted.values), errors.kept(test.rows["rating"])
-            counts = PairCounts.of(ratings, scores, np.argsort(scores), errors.kept(codes), users)
+            counts = PairCounts.of(ratings, scores, np.argsort(scores), raters)
             by_user |= counts._asdict()
             pairs = float(counts.concordant.sum()), float(counts.pairs.sum())
         if liking is not None and is_liked is not None:
-            kept_codes = None if codes is None else errors.kept(codes)
             scores = errors.kept(predicted.values)
-            like, more = liking.summarise(shard, name, errors.kept(is_liked), scores, kept_codes, users)
+            like, more = liking.summarise(shard, name, errors.kept(is_liked), scores, raters)
             by_user |= more
         for sliced in slices.values():
             sliced.add(errors)
@@ -208,6 +208,12 @@ class _Errors:
     def cold(self, span: slice) -> int:
         assert self._predicted.cold is not None
         return int(np.count_nonzero(self.kept(self._predicted.cold, span)))
+
+    def raters(self, test: TestRows) -> Raters:
+        assert test.indexed.user_codes is not None
+        sizes = [span.stop - span.start for span in test.spans]
+        folds = self.kept(np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)) if len(sizes) > 1 else None
+        return Raters(self.kept(test.indexed.user_codes), test.indexed.users.size, folds)
 
     def kept(self, values: Array, span: slice = slice(None)) -> Array:
         return values[span] if self._predicted.kept is None else values[span][self._predicted.kept[span]]

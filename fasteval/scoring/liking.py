@@ -17,7 +17,7 @@ from fasteval.metrics.survey import Survey
 from fasteval.metrics.tally import Tally
 from fasteval.report.document import CalibrationBin
 from fasteval.scale import NOISE, RatingScale
-from fasteval.scoring.concordance import PairCounts
+from fasteval.scoring.concordance import PairCounts, Raters
 from fasteval.scoring.curves import Curve, counted_scores, sample_of
 from fasteval.scoring.models import outside_unit
 from fasteval.settings import Scoring
@@ -96,7 +96,7 @@ class Liking:
         return Tally(scale, like=like, threshold=self.cut(name))
 
     def summarise(
-        self, shard: Shard, name: str, is_liked: Array, scores: Array, user_codes: Array | None, users: int
+        self, shard: Shard, name: str, is_liked: Array, scores: Array, raters: Raters | None
     ) -> tuple[LikeSums, dict[str, Array]]:
         """Sum a model's rows in a shard, and keep its counted scores. Also give some sums for each user."""
         order, sample, by_user = np.argsort(scores), [], {}
@@ -105,8 +105,8 @@ class Liking:
             shard.keep(_table_of(name), counted)
             sample.append(sample_of(counted))
         aucs = judged = np.zeros(0)
-        if user_codes is not None:
-            counts = PairCounts.of(is_liked, scores, order, user_codes, users)
+        if raters is not None:
+            counts = PairCounts.of(is_liked, scores, order, raters)
             aucs = (counts.concordant + counts.tied / 2) / counts.pairs.clip(1)
             judged = counts.pairs.clip(0, 1)
             by_user = {"aucs": aucs, "judged": judged}
@@ -115,8 +115,8 @@ class Liking:
             losses, improbable = log_losses(is_liked, scores), outside_unit(scores)
             bins = (scores * 10 + NOISE).clip(0, 9).astype(np.intp)
             tenths = np.column_stack([np.bincount(bins, weights, 10) for weights in (None, scores, is_liked)])
-            if user_codes is not None:
-                by_user["losses"] = np.bincount(user_codes, losses, users)
+            if raters is not None:
+                by_user["losses"] = np.bincount(raters.codes, losses, raters.users)
         return LikeSums(sample, float(aucs.sum()), int(judged.sum()), float(losses.sum()), improbable, tenths), by_user
 
     def curve(self, name: str, sums: LikeSums, engine: Engine, kept: Mapping[str, Table]) -> Curve:

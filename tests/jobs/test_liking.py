@@ -112,6 +112,12 @@ def test_fcp_pools_pairs_and_counts_a_tie_against(engine, truth):
     assert report.fcp_interval[0] < report.fcp < report.fcp_interval[1]
 
 
+def test_a_user_s_rows_pair_only_within_a_fold(engine):
+    rows = rated().select("user", "item", "rating")
+    report = fe.evaluate(rows, models="user-mean", split="kfold", like=4, metric="fcp", **engine)
+    assert (report.like.user_auc, report.fcp) == (0.5, 0)  # In each fold, all of a user's predictions are tied.
+
+
 def test_fcp_of_a_giant_user_is_quick():
     values = np.arange(300_000.0)
     rows = pl.DataFrame({"user": 1, "rating": values, "prediction": np.append(values[1:], -1)})
