@@ -10,6 +10,7 @@ from fasteval.kernels.jit import In, Out, kernel
 
 WAYS = 8  # The slots of one cache line.
 _AHEAD = 32
+_CACHED_BITS = 16  # A table this small stays in the cache.
 
 
 @kernel
@@ -33,7 +34,8 @@ def number(
             codes[row] = codes[row - np.uint64(1)]
             continue
         else:
-            prefetch(slots, home_slot(np.int64(keys[min(row + np.uint64(_AHEAD), last_row)]), bits))
+            if bits > _CACHED_BITS:
+                prefetch(slots, home_slot(np.int64(keys[min(row + np.uint64(_AHEAD), last_row)]), bits))
             slot = home_slot(key, bits)
             found = slots[slot]
             while found and (known[np.uint64(found - 1), 0] != key or known[np.uint64(found - 1), 1] != check):

@@ -37,6 +37,19 @@ def _sink(
     heap[np.uint64(base + at)] = row
 
 
+@step
+def _floor_of_top(scores: In, start: Any, stop: Any, size: int) -> Any:
+    """Give a score that `size` rows reach: the lowest of the highest in each of that many stretches."""
+    length, floor = (stop - start) // size, scores[start]
+    for stretch in range(size):
+        first = np.uint64(start + stretch * length)
+        highest = scores[first]
+        for row in range(first, first + np.uint64(length)):
+            highest = scores[row] if scores[row] > highest else highest
+        floor = highest if not stretch or highest < floor else floor
+    return floor
+
+
 @kernel
 def pick_top(
     starts: In, scores: In, users: In, items: In | None, seed: int, purpose: int, top_starts: In, top: Out
@@ -51,12 +64,20 @@ def pick_top(
         size = top_starts[group + 1] - base
         if not size:
             continue
-        for at in range(size - 1, -1, -1):
-            _sink(top, base, size, at, np.uint32(start + at), scores, items, salted, user)
+        stop = np.int64(starts[group + 1])
+        least, row = _floor_of_top(scores, start, stop, size), np.uint64(start)
+        # The rows at or above that floor are noted without a branch, since which they are cannot be foreseen.
+        found = 0
+        while found < size:
+            top[np.uint64(base + found)] = row
+            found += not scores[row] < least  # So written, even a NaN cannot run the loop past the end.
+            row += np.uint64(1)
+        for at in range(size // 2 - 1, -1, -1):
+            _sink(top, base, size, at, top[np.uint64(base + at)], scores, items, salted, user)
         least = scores[top[base]]
-        for row in range(np.uint64(start + size), np.uint64(starts[group + 1])):
-            if scores[row] >= least and _is_below(top[base], np.uint32(row), scores, items, salted, user):
-                _sink(top, base, size, 0, np.uint32(row), scores, items, salted, user)
+        for later in range(row, np.uint64(stop)):
+            if scores[later] >= least and _is_below(top[base], np.uint32(later), scores, items, salted, user):
+                _sink(top, base, size, 0, np.uint32(later), scores, items, salted, user)
                 least = scores[top[base]]
         for last in range(size - 1, 0, -1):
             moved, top[base + last] = top[base + last], top[base]
