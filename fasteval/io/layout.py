@@ -112,6 +112,7 @@ def _named(row: Sequence[str], options: ReadOptions) -> int:
         for column in listed(options.get(role))
         if isinstance(column, str)
     }
+    given |= {names.plain(column) for entry in listed(options.get("on")) for column in entry.split(",")}
     words = {cell for cell in row if len(cell) < 80 and re.search(r"[^\W\d]", cell)}
     return sum(bool(names.plain(cell) in given or names.roles_of(cell)) for cell in words)
 
@@ -144,6 +145,8 @@ def _is_unknown_header(first: Sequence[str], second: Sequence[str], options: Rea
         return len(first) == len(second)
     if options.get("layout") == "lists" and re.search(r"\d", first[0]):
         return False  # That is a user's id, and a cell of several items is no number either.
+    if len(first) == len(second) and not _numbers(first) and any(map(names.is_surely_prediction, first)):
+        return True
     words = [cell for cell, below in zip(first, second, strict=False) if NUMBER.fullmatch(below.strip())]
     return (
         len(first) == len(second)

@@ -31,6 +31,7 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     unrated: float | str | Sequence[float | str] | None
     date_format: str | None
+    on: str | Sequence[str] | None
     layout: str | None
     in_order: bool
 

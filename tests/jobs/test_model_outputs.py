@@ -38,6 +38,14 @@ def test_any_column_matches_rows_and_only_users_give_an_interval(rows, engine):
     assert known.rmse_interval == pytest.approx(fe.score(rows).rmse_interval)
 
 
+def test_the_key_s_name_marks_the_header(tmp_path):
+    (tmp_path / "sent.csv").write_text("My best try\n\nKey,rating\na,NA\nb,4\n")
+    (tmp_path / "bare.csv").write_text("prediction\nNA\n4\n")
+    truth = pl.DataFrame({"Key": ["a", "b"], "rating": [1, 5]})
+    assert fe.score(truth, tmp_path / "sent.csv", on="Key", missing="drop").mae == 1
+    assert fe.score(truth, tmp_path / "bare.csv", missing="drop").mae == 1
+
+
 def test_a_numeric_key_is_not_taken_for_a_model(rows):
     rows = rows.with_row_index("key")
     report = fe.score(rows.select("key", "rating"), rows.select("key", svd="prediction"), on="key")
