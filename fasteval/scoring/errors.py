@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasteval.engine.budget import Budget
 from fasteval.engine.groups import Dictionary, Totals
 from fasteval.engine.needs import Needs
 from fasteval.engine.rows import Array, Ids
@@ -72,6 +73,7 @@ class ErrorScoring:
     has_users: bool = True
     scale: RatingScale | None = None
     liking: Liking | None = None
+    budget: Budget | None = None
 
     @classmethod
     def of(cls, settings: Scoring, titles: Titles, has_training: bool, same_rows: bool = True) -> ErrorScoring:
@@ -118,6 +120,7 @@ class ErrorScoring:
             has_users="user" in dataset.test.given.columns.roles,
             scale=scale,
             liking=liking,
+            budget=budget if budget.can_be_kept else None,
         )
 
     def summarise(self, shard: Shard, test: TestRows, predictions: Iterable[Predicted]) -> Scores:
@@ -141,7 +144,7 @@ class ErrorScoring:
         if scored and is_liked is not None:
             shard.keep_by_user(SCORED, Ids.of(test.rows, "user").columns("user") | {LIKED: is_liked} | scored)
         users = {key: user_moments(key, by_user, self.same_rows) for key in keys}
-        sliced = {by: one.total(self.slice_keys, self.same_rows) for by, one in slices.items()}
+        sliced = {by: one.total(self.slice_keys, self.same_rows, self.budget) for by, one in slices.items()}
         return Scores(models, users, sliced, digests(test.rows))
 
     def _summarise_model(
@@ -235,7 +238,11 @@ class _Sliced:
         if self._cell_codes is not None:
             self._by_cell.append(dict(zip(_SUMS, errors.by(self._cell_codes, self._cells.size).T, strict=True)))
 
-    def total(self, keys: Sequence[str], same_rows: bool) -> SliceScores:
+    def total(self, keys: Sequence[str], same_rows: bool, budget: Budget | None) -> SliceScores:
+        if budget is not None and (models := len(self._by_cell)):
+            need = 8 * len(keys) * self._slices.size * ((models + 1 if same_rows else 2 * models) + 2) ** 2
+            what = f"The intervals of {models:,} models in {self._slices.size:,} slices"
+            budget.require(need, what, 35, ", or give fewer models or slices", each_worker=3 * need)
         size, products = self._slices.size, {}
         if self._by_cell and size:
             slice_of_cell = (self._cells.ids.keys % size).astype(np.int32)

@@ -98,6 +98,12 @@ def test_a_slice_has_the_intervals_of_its_rows_scored_alone(engine):
     assert "new against old, paired by user" in " ".join(str(report).split())
 
 
+def test_intervals_of_many_models_in_many_slices_keep_the_budget():
+    rows = contest(**{f"m{index}": 1 for index in range(50)}).with_columns(shelf=pl.int_range(pl.len()).cast(str) + "x")
+    with pytest.raises(fe.LimitError, match=r"50 models in .* slices"):
+        fe.score(rows, by="shelf", memory="600MB")
+
+
 def test_so_has_a_slice_of_lists(engine):
     truth = reference.ratings()[["user", "item"]].assign(half=lambda rows: rows.user % 2)
     lists = {"one": reference.recommendations(truth), "two": reference.recommendations(truth, seed=9)}
