@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from fasteval.engine.pairs import Indexed
-from fasteval.engine.rows import ROW, Array, Ids, Rows, row_count, take, taken, where
+from fasteval.engine.rows import ROW, Array, Ids, Rows, row_count, take, where
 from fasteval.engine.steps import Shard, Shards
 from fasteval.engine.summary import Highest
 from fasteval.errors import InputError, UsageError
@@ -123,13 +123,11 @@ class Supply:
         return [name for name, count in shards.reduce(self._outside_unit).items() if not count]
 
     def _outside_unit(self, shard: Shard) -> dict[str, int]:
-        counts = {}
-        for name, (table, stacked_as, column, in_order) in self.models.items():
-            if in_order is None:
-                counts[name] = outside_unit(unstacked(shard[table], self._stacked(table))[stacked_as][column])
-            else:
-                counts[name] = outside_unit(taken(in_order, shard[HELD][ROW]))
-        return counts
+        return {
+            name: outside_unit(offered[self.models[name].column])
+            for names, offered in self._offers(shard, shard[HELD])
+            for name in names
+        }
 
     def extra_pairs(self, name: str, shard: Shard) -> pl.DataFrame:
         table, stacked_as, *_ = self.models[name]
@@ -139,23 +137,23 @@ class Supply:
     def _stacked(self, table: str) -> list[str]:
         return sorted({one.stacked_as for one in self.models.values() if one.table == table and one.stacked_as})
 
-    def _attached(self, shard: Shard, truth: Indexed, audits: dict[str, Audit]) -> Iterator[tuple[str, Array]]:
-        for table, of_table in groupby(self.models, lambda name: self.models[name].table):
-            if table not in shard.tables:
-                for name in of_table:
-                    _, _, column, in_order = self.models[name]
-                    assert in_order is not None
-                    ordered = {column: taken(in_order, truth.rows[ROW])}
-                    values, audits[name] = _audited(truth.rows, ordered, column, None, self.shown)
-                    yield name, values
-                continue
-            parts = unstacked(shard[table], self._stacked(table))
+    def _offers(self, shard: Shard, truth: Rows) -> Iterator[tuple[list[str], Rows]]:
+        """Yield the models that share some offered rows, and those rows."""
+        for table, grouped in groupby(self.models, lambda name: self.models[name].table):
+            of_table = {name: self.models[name] for name in grouped}
+            in_order = {one.column: one.in_order for one in of_table.values() if one.in_order is not None}
+            parts = unstacked(take(in_order, truth[ROW]) if in_order else shard[table], self._stacked(table))
             for stacked_as, names in groupby(of_table, lambda name: self.models[name].stacked_as):
-                offered = parts[stacked_as]
-                match = None if table == HELD and stacked_as is None else Match(truth, offered, self.on)
-                for name in names:
-                    values, audits[name] = _audited(truth.rows, offered, self.models[name].column, match, self.shown)
-                    yield name, values
+                yield list(names), parts[stacked_as]
+
+    def _attached(self, shard: Shard, truth: Indexed, audits: dict[str, Audit]) -> Iterator[tuple[str, Array]]:
+        for names, offered in self._offers(shard, truth.rows):
+            table, stacked_as, _, in_order = self.models[names[0]]
+            is_aligned = in_order is not None or (table == HELD and stacked_as is None)
+            match = None if is_aligned else Match(truth, offered, self.on)
+            for name in names:
+                values, audits[name] = _audited(truth.rows, offered, self.models[name].column, match, self.shown)
+                yield name, values
 
 
 def _audited(
