@@ -10,7 +10,7 @@ import numpy as np
 from fasteval.engine.groups import Dictionary
 from fasteval.engine.pairs import combined
 from fasteval.engine.rows import Array, Ids, beside
-from fasteval.engine.steps import Engine, Shard, summing
+from fasteval.engine.steps import Engine, Shard, Table, summing
 from fasteval.splits.dataset import Loaded
 from fasteval.splits.labelling import HELD
 
@@ -18,10 +18,16 @@ _OWNER, _OFFERED = "owner", "offered"
 _WORKING_BYTES = 64
 
 
-def with_users(engine: Engine, truth: Loaded, offered: Loaded, on: tuple[str, ...]) -> Loaded:
+def owners_of(engine: Engine, truth: Loaded, on: tuple[str, ...]) -> Table:
+    """Keep the user of each of the truth's rows, by the row's key."""
+    return (
+        engine.shards({HELD: truth.tables[HELD]}, _WORKING_BYTES).run(summing(partial(_keep_owners, on))).tables[_OWNER]
+    )
+
+
+def with_users(engine: Engine, owners: Table, offered: Loaded, on: tuple[str, ...]) -> Loaded:
     """Give each offered row the user whose truth row has its key, so that the two meet in that user's shard."""
-    by_key = engine.shards({HELD: truth.tables[HELD]}, _WORKING_BYTES).run(summing(partial(_keep_owners, on)))
-    together = engine.shards({_OWNER: by_key.tables[_OWNER], _OFFERED: offered.tables[HELD]}, _WORKING_BYTES)
+    together = engine.shards({_OWNER: owners, _OFFERED: offered.tables[HELD]}, _WORKING_BYTES)
     return replace(offered, tables=offered.tables | together.run(summing(partial(_keep_by_owner, on))).tables)
 
 

@@ -35,6 +35,8 @@ def test_any_column_matches_rows_and_only_users_give_an_interval(rows, engine):
     assert bare["prediction"].users is None
     known = fe.score(rows.drop("prediction"), submitted, on="Id", **engine)
     assert (known.rmse, known.join.extra) == (rmse_of(rows), 1)
+    twice = fe.score(rows.drop("prediction"), [submitted, submitted], on="Id", **engine)
+    assert [model.rmse for model in twice.models] == [rmse_of(rows)] * 2
     assert known.rmse_interval == pytest.approx(fe.score(rows).rmse_interval)
 
 
