@@ -9,8 +9,7 @@ import numpy as np
 from fasteval.engine.groups import Groups
 from fasteval.engine.rows import Array, Ids, taken
 from fasteval.kernels.ranking import count_pairs
-
-_MOST_FOLDS = 256
+from fasteval.splits.kinds import MAX_FOLDS
 
 
 class Raters(NamedTuple):
@@ -33,10 +32,10 @@ class PairCounts(NamedTuple):
         """Count them, given the `order` that sorts the scores."""
         distinct, levels = ([0, 1], truth) if truth.dtype == np.bool_ else np.unique(truth, return_inverse=True)
         if raters.folds is not None:
-            order = Groups.of(taken(raters.folds, order), _MOST_FOLDS).sort(order)
+            order = Groups.of(taken(raters.folds, order), MAX_FOLDS).sort(order)
         order = Groups.of(taken(raters.codes, order), raters.users).sort(order)
         users = taken(raters.codes, order)
-        keys = users if raters.folds is None else users.astype(np.int64) * _MOST_FOLDS + taken(raters.folds, order)
+        keys = users if raters.folds is None else users.astype(np.int64) * MAX_FOLDS + taken(raters.folds, order)
         starts = Ids(keys).runs() if len(keys) else np.zeros(1, np.uint32)
         counts, (tree, alike) = np.empty((len(starts) - 1, 3)), np.zeros((2, len(distinct) + 1), np.int64)
         count_pairs(starts, taken(levels.astype(np.int32), order), taken(scores, order), tree, alike, counts)

@@ -19,10 +19,10 @@ from fasteval.io.table import shown
 from fasteval.scale import RatingScale
 from fasteval.splits.base import Split
 from fasteval.splits.dataset import Dataset
+from fasteval.splits.periods import DAY
 from fasteval.splits.sides import USER_CODE, TestRows, user_totals
 
 MAX_SLICES = 10_000
-_DAY = 86_400_000_000  # in microseconds
 _COUNT_EDGES = (1, 5, 20, 100, 500)
 _COUNT_NAMES = ("cold", "1-4", "5-19", "20-99", "100-499", "500+")
 
@@ -162,7 +162,7 @@ class Period(_BuiltIn):
     needs = Needs.reading("timestamp") | Needs(kept_times=True)
 
     def keys(self, shard: Shard, test: TestRows) -> Ids:
-        days = test.rows["timestamp"] // _DAY
+        days = test.rows["timestamp"] // DAY
         if self.by == "month":
             return Ids(days.view("datetime64[D]").astype("datetime64[M]").view(np.int64))
         return Ids(days - (days + 3) % 7 if self.by == "week" else days)  # Day 0 was a Thursday.

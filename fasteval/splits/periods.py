@@ -12,9 +12,9 @@ from fasteval.errors import UsageError
 from fasteval.io import times
 from fasteval.io.table import shown
 
-_SECOND, _DAY = 10**6, 86_400 * 10**6
+_SECOND, DAY = 10**6, 86_400 * 10**6
 # There is no "m", which is minutes to some and months to others.
-_MICROSECONDS = {"w": 7 * _DAY, "d": _DAY, "h": 3600 * _SECOND, "min": 60 * _SECOND, "s": _SECOND, "ms": 1000, "us": 1}
+_MICROSECONDS = {"w": 7 * DAY, "d": DAY, "h": 3600 * _SECOND, "min": 60 * _SECOND, "s": _SECOND, "ms": 1000, "us": 1}
 _MONTHS = {"mo": 1, "y": 12}
 _MOST_MONTHS = 12 * 10_000  # Further back than any time that is read, and well within NumPy's dates.
 
@@ -46,7 +46,7 @@ class Period(NamedTuple):
 
     def earliest_start(self, windows: int, time: int) -> int:
         """Give a time before which no window starts, if they end after this one. A short month can cost a day."""
-        margin = _DAY if self.unit in _MONTHS else 0
+        margin = DAY if self.unit in _MONTHS else 0
         return max(self._before(time, windows * self.count_of_units) - margin, times.EARLIEST)
 
     def _before(self, end: int, units: int) -> int:
@@ -54,9 +54,9 @@ class Period(NamedTuple):
             return end - units * _MICROSECONDS[self.unit]
         month = np.datetime64(end, "us").astype("datetime64[M]")
         earlier = month - np.timedelta64(min(units * _MONTHS[self.unit], _MOST_MONTHS), "M")
-        day, clock = divmod(end - _start(month), _DAY)
-        last_day = _start(earlier + np.timedelta64(1, "M")) - _DAY
-        return min(_start(earlier) + day * _DAY, last_day) + clock
+        day, clock = divmod(end - _start(month), DAY)
+        last_day = _start(earlier + np.timedelta64(1, "M")) - DAY
+        return min(_start(earlier) + day * DAY, last_day) + clock
 
 
 def period_text(length: timedelta) -> str:
