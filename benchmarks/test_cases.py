@@ -62,7 +62,7 @@ def test_case(case, sides, benchmark, record):
 
 def _compiled_kernels():
     folder = os.environ.get("NUMBA_CACHE_DIR")
-    return folder and {(file, file.stat().st_mtime_ns) for file in Path(folder).rglob("*.nbc")}
+    return folder and {(file, file.stat().st_mtime_ns) for file in Path(folder).rglob("*.*")}
 
 
 def test_a_row_shows_the_floor_the_calling_thread_and_the_spill():

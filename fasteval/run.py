@@ -22,7 +22,6 @@ from fasteval.io.request import ReadOptions, Request, listed, listed_sources, va
 from fasteval.io.snapshot import origin
 from fasteval.io.sources import stem
 from fasteval.io.write import Outputs, writing
-from fasteval.kernels import jit
 from fasteval.repeat import repeat_command, settings_record
 from fasteval.report.document import SCHEMA, Document, Findings, Rows, ScaleRecord
 from fasteval.report.gates import Gates
@@ -98,9 +97,7 @@ class Run(ExitStack):
             from fasteval.engine.spark import SparkEngine
 
             return self.enter_context(SparkEngine(self.budget, self.inputs.values()))
-        engine = self.enter_context(LocalEngine(self.budget, self._size_hint, self._settings.temp_dir))
-        engine.pool.submit(jit.warm_up)  # The first batches are read while numba is importing.
-        return engine
+        return self.enter_context(LocalEngine(self.budget, self._size_hint, self._settings.temp_dir))
 
     @cached_property
     def loader(self) -> Loader:

@@ -48,7 +48,7 @@ def take_census(text: bytes, separator: int, width: int) -> Census:
 
 
 @kernel
-def _census(text: In, tail: In, separator: int, width: int, inner: Out) -> tuple[int, ...]:
+def _census(text: In, tail: In, separator: int, width: int, inner: Out) -> tuple[int, int, int, int, int]:
     found = end = records = separators = opened = inner_count = 0
     closed, runaway = -2, -1
     inside = cr_carry = zero_carry = lone_cr = padded = non_ascii = _NONE

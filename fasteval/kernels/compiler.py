@@ -1,92 +1,53 @@
-"""Hands kernels to numba, and caches their machine code. `kernels.jit` imports this at the first call of a kernel."""
+"""Has numba compile a kernel, and puts an entry that C can call in front of it."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import hashlib
 import importlib
-import os
-import pickle
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event
+from llvmlite import binding as llvm
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numba.extending import register_jitable
 
-from fasteval import progress
-
-# `_variant_cache` extends a private class of numba's, so it serves only the versions that it was tested on.
-TESTED_VERSIONS = {("0", "68")}
+from fasteval.kernels.variants import ArrayType, ValueType, Variant
 
 # "reassoc" lets sums vectorise. Full fastmath would also delete the NaN checks.
 _OPTIONS = {
-    "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc"},
     "_nrt": False,
     "no_cfunc_wrapper": True,
+    "no_cpython_wrapper": True,
 }
+_SCALARS: dict[Any, Any] = {None: types.none, "int": types.int64, "float": types.float64, "bool": types.boolean}
+_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
+# NumPy's PyArrayObject begins with the object's header, its data, its number of dimensions, its shape and its strides.
+_ARRAY_OBJECT = ir.LiteralStructType(
+    [ir.ArrayType(_BYTE, object.__basicsize__), cgutils.voidptr_t, ir.IntType(32), cgutils.voidptr_t, cgutils.voidptr_t]
+)
+_DATA, _SHAPE, _STRIDES = 1, 3, 4
 
 
-def dispatcher(function: Callable[..., Any], steps: list[Callable[..., Any]]) -> Any:
-    """Make the callable that runs a kernel, which loads or compiles a variant for each set of argument types."""
-    if numba.config.DISABLE_JIT:
-        return functools.partial(_interpret, function)
-    with contextlib.suppress(RuntimeError):  # No folder is writable, so each process compiles.
-        if not numba.config.BOUNDSCHECK:
-            return _cached(function, steps)
-    _declare(steps)
-    return numba.njit(**_OPTIONS)(function)
-
-
-def _interpret(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Run a kernel as Python, but as if compiled: integers wrap around silently, and results are plain numbers."""
-    with np.errstate(all="ignore"):
-        return _plain(function(*arguments))
-
-
-def _plain(result: Any) -> Any:
-    if isinstance(result, tuple):
-        return tuple(map(_plain, result))
-    return result.item() if isinstance(result, np.generic) else result
-
-
-def _cached(function: Callable[..., Any], steps: list[Callable[..., Any]]) -> Any:
-    if tuple(numba.__version__.split(".")[:2]) in TESTED_VERSIONS:
-        compiled = numba.njit(**_OPTIONS)(function)
-        compiled._cache = _variant_cache()(function, functools.partial(_declare, steps))
-        return compiled
-    _declare(steps)
-    # numba watches only the kernel's own file, but it names the cache's files after the function.
-    function.__qualname__ = f"{function.__name__}_{_source_stamp()}"
-    compiled = numba.njit(**_OPTIONS, cache=True)(function)
-    event.register("numba:compile", _CompileNotice(compiled))
-    return compiled
-
-
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    """Announces that a kernel is being compiled. numba sends no such event for what its cache holds."""
-
-    def __init__(self, compiled: Any) -> None:
-        self._compiled = compiled
-
-    def on_start(self, started: Any) -> None:
-        if started.data["dispatcher"] is self._compiled:
-            progress.announce(progress.COMPILING)
-
-    def on_end(self, ended: Any) -> None:
-        """Do nothing, since the notice needs no end."""
-
-
-def _declare(steps: list[Callable[..., Any]]) -> None:
-    """Teach numba the functions that kernels call. A kernel that comes from the cache has them built in."""
+def compile_variant(variant: Variant, steps: Sequence[Callable[..., Any]], name: str) -> Any:
+    """Give an LLVM module whose only public symbol is the entry, under this name."""
     importlib.import_module("fasteval.kernels.lowering")
     for function in steps:
         _declare_step(function)
+    signature = _numba_type(variant.result)(*map(_numba_type, variant.parameters))
+    dispatcher = numba.njit(signature, **_OPTIONS)(variant.function)
+    module = llvm.parse_assembly(dispatcher.inspect_llvm(signature.args))
+    module.link_in(llvm.parse_assembly(str(_entry(dispatcher.overloads[signature.args], name))))
+    # numba's names are distinct only within one process, and code from many is linked together.
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and symbol.name != name:
+            symbol.linkage = "internal"
+    return module
 
 
 @functools.cache
@@ -94,50 +55,58 @@ def _declare_step(function: Callable[..., Any]) -> None:
     register_jitable(**_OPTIONS, forceinline=True)(function)
 
 
-@functools.cache
-def _source_stamp() -> str:
-    """Hash every kernel file, because a kernel holds the compiled steps of other files."""
-    digest = hashlib.sha256(f"{numba.__version__} {np.__version__}".encode())
-    for file in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()[:16]
+def _numba_type(kind: ValueType) -> Any:
+    if isinstance(kind, ArrayType):
+        element, layout = numba.from_dtype(np.dtype(kind.dtype)), "C" if kind.is_contiguous else "A"
+        return types.Array(element, kind.dimensions, layout, readonly=not kind.is_written)
+    return types.Tuple([_SCALARS[field] for field in kind]) if isinstance(kind, tuple) else _SCALARS[kind]
 
 
-@functools.cache
-def _variant_cache() -> Any:
-    """Define the cache class on demand, since other versions of numba may lack its base."""
-    from numba.core.caching import FunctionCache
+def _entry(compiled: Any, name: str) -> Any:
+    """Write a function that takes room for the result and then the arguments, and returns whether the kernel raised."""
+    context, described = compiled.target_context, compiled.fndesc
+    module = context.create_module(name)
+    passed = [context.get_data_type(kind) if _is_scalar(kind) else cgutils.voidptr_t for kind in described.argtypes]
+    entry = ir.Function(module, ir.FunctionType(_BYTE, [cgutils.voidptr_t, *passed]), name)
+    builder, (room, *given) = ir.IRBuilder(entry.append_basic_block()), entry.args
+    arguments = [_argument(context, builder, *pair) for pair in zip(described.argtypes, given, strict=True)]
+    kernel = context.declare_function(module, described)
+    status, result = context.call_conv.call_function(builder, kernel, described.restype, described.argtypes, arguments)
+    context.pack_value(builder, described.restype, result, _pointer(context, builder, room, described.restype))
+    builder.ret(builder.zext(status.is_error, _BYTE))
+    return module
 
-    class VariantCache(FunctionCache):  # type: ignore[misc]
-        """Keeps one self-contained file for each compiled variant.
 
-        numba's own cache shares an index between variants, which processes that start together can
-        cross-link, and it loads the whole compiler (0.3 s) to read a file. Kernels that allocate nothing
-        need no part of the compiler to run.
-        """
+def _is_scalar(kind: Any) -> bool:
+    return isinstance(kind, types.Number | types.Boolean)
 
-        def __init__(self, function: Callable[..., Any], before_compiling: Callable[[], None]) -> None:
-            super().__init__(function)
-            self._before_compiling = before_compiling
 
-        def _file(self, signature: Any, codegen: Any) -> Path:
-            variant = hashlib.sha256(repr((signature, codegen.magic_tuple())).encode()).hexdigest()[:16]
-            return Path(self.cache_path, f"{self._impl.filename_base}.{variant}.nbc")
+def _pointer(context: Any, builder: Any, address: Any, kind: Any) -> Any:
+    return builder.bitcast(address, context.get_data_type(kind).as_pointer())
 
-        def load_overload(self, signature: Any, context: Any) -> Any:
-            with contextlib.suppress(Exception):  # An absent or damaged file only means compiling again.
-                stamp, code = pickle.loads(self._file(signature, context.codegen()).read_bytes())
-                if stamp == _source_stamp():
-                    return self._impl.rebuild(context, code)
-            progress.announce(progress.COMPILING)
-            self._before_compiling()
-            return None
 
-        def save_overload(self, signature: Any, result: Any) -> None:
-            file = self._file(signature, result.codegen)
-            draft = file.with_suffix(f".{os.urandom(16).hex()}")
-            with contextlib.suppress(OSError):
-                draft.write_bytes(numba.core.serialize.dumps((_source_stamp(), self._impl.reduce(result))))
-                draft.replace(file)
+def _argument(context: Any, builder: Any, kind: Any, given: Any) -> Any:
+    if kind == types.none:
+        return context.get_dummy_value()
+    if _is_scalar(kind):
+        return context.data_model_manager[kind].from_data(builder, given)
+    if isinstance(kind, types.Array):
+        return _array(context, builder, kind, builder.load(builder.bitcast(given, _ARRAY_OBJECT.as_pointer())))
+    return context.unpack_value(builder, kind, _pointer(context, builder, given, kind))
 
-    return VariantCache
+
+def _array(context: Any, builder: Any, kind: Any, array_object: Any) -> Any:
+    def by_dimension(field: int) -> Any:
+        words = ir.ArrayType(_WORD, kind.ndim).as_pointer()
+        return builder.load(builder.bitcast(builder.extract_value(array_object, field), words))
+
+    array = context.make_array(kind)(context, builder)
+    context.populate_array(
+        array,
+        data=_pointer(context, builder, builder.extract_value(array_object, _DATA), kind.dtype),
+        shape=by_dimension(_SHAPE),
+        strides=by_dimension(_STRIDES),
+        itemsize=context.get_abi_sizeof(context.get_data_type(kind.dtype)),
+        meminfo=None,
+    )
+    return array._getvalue()

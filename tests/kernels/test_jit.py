@@ -7,12 +7,13 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from fasteval.kernels import grouping
 from fasteval.kernels.threads import parallel, pipeline, spans, thread_count
 
 ROOT = Path(__file__).parents[2]
-UNTESTED_NUMBA = "import numba; numba.__version__ = '0.99.0'\n"
 SCORE = """
 import numpy as np
 from fasteval import progress
@@ -57,20 +58,19 @@ def test_the_cache_survives_a_cold_race_and_damage(tmp_path):
     assert finish(score("f8")) == "1"
 
 
-@pytest.mark.parametrize("prelude", ["", UNTESTED_NUMBA], ids=["tested", "untested"])
-def test_the_cache_follows_the_content_of_every_kernel_file(tmp_path, prelude):
+def test_the_cache_follows_the_content_of_every_kernel_file(tmp_path):
     shutil.copytree(ROOT / "fasteval", tmp_path / "fasteval", ignore=shutil.ignore_patterns("__pycache__"))
     helper = tmp_path / "fasteval/kernels/helper.py"
     helper.write_text("from .jit import step\n@step\ndef number(): return 1\n")
     helper.with_stem("caller").write_text(
-        "from .jit import kernel\nfrom .helper import number\n@kernel\ndef call(): return number()\n"
+        "from .jit import kernel\nfrom .helper import number\n@kernel\ndef call() -> 'int': return number()\n"
     )
-    script = f"import sys; sys.path.insert(0, {str(tmp_path)!r})\n{prelude}"
+    script = f"import sys; sys.path.insert(0, {str(tmp_path)!r})\n"
     script += "from fasteval.kernels.caller import call; print(call())"
 
     def run():
         result = finish(start("-B", "-c", script))
-        return result, {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*.nbc")}
+        return result, {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*.kernel")}
 
     result, cached = run()
     assert (result, len(cached)) == ("1", 1)
@@ -80,28 +80,47 @@ def test_the_cache_follows_the_content_of_every_kernel_file(tmp_path, prelude):
     assert run()[0] == "2"
 
 
-def test_an_untested_numba_announces_only_what_it_compiles(tmp_path):
-    script = UNTESTED_NUMBA + SCORE.format(dtype="f8")
-    assert [finish(start("-c", script, NUMBA_CACHE_DIR=tmp_path)) for _ in range(2)] == ["1", "0"]
-
-
-def test_numba_waits_for_a_kernel_and_lowering_for_a_compilation(tmp_path):
+def test_numba_is_imported_only_to_compile(tmp_path):
     script = """
 import importlib, pkgutil, sys
 import numpy as np
 import fasteval
-from fasteval.kernels import hashing, jit, threads
+from fasteval.kernels import hashing, threads
 for module in pkgutil.walk_packages(fasteval.__path__, "fasteval."):
-    if not module.name.endswith(("__main__", ".compiler", ".lowering", ".spark")):
+    if not module.name.endswith(("__main__", ".compiler", ".loader", ".lowering", ".spark")):
         importlib.import_module(module.name)
 assert not {"numba", "llvmlite"} & set(sys.modules)
 with threads.Pool(4) as pool:
-    warming = pool.submit(jit.warm_up)
     assert len(set(pool.ordered([lambda: hashing.digest(np.arange(3), np.arange(3))] * 4))) == 1
-    warming.result()
-print("fasteval.kernels.lowering" in sys.modules)
+print("numba" in sys.modules)
 """
     assert [finish(start("-c", script, NUMBA_CACHE_DIR=tmp_path)) for _ in range(2)] == ["True", "False"]
+
+
+def test_a_kernel_reads_any_layout_and_refuses_what_machine_code_would_misread():
+    values, places, target = np.arange(10, dtype=np.uint32), np.array([2, 0], np.uint32), np.zeros(4, np.uint32)
+    grouping.fetch(values[::-3], places, target[1::2])
+    assert target.tolist() == [0, 3, 0, 9]
+    unaligned = np.zeros(41, np.uint8)[1:].view(np.uint32)
+    for wrong in (values.astype(">u4"), values.astype(object), unaligned):
+        with pytest.raises(TypeError, match="A kernel takes"):
+            grouping.fetch(wrong, places, target)
+    target.flags.writeable = False
+    with pytest.raises(TypeError, match="read-only"):
+        grouping.fetch(values, places, target)
+
+
+def test_bounds_checks_can_be_turned_on():
+    script = """
+import numpy as np
+from fasteval.kernels.grouping import fetch
+try:
+    fetch(np.zeros(4)[:2], np.array([2]), np.zeros(1))
+except IndexError as error:
+    print(error)
+"""
+    checked, unchecked = start("-c", script, NUMBA_BOUNDSCHECK=1), start("-c", script)
+    assert (finish(checked), finish(unchecked)) == ("The kernel fetch used an index that is out of bounds.", "")
 
 
 def test_byte_operations_agree_without_the_jit():
@@ -117,16 +136,14 @@ print(census.take_census(text, 44, 3), keys)
     assert finish(compiled) == finish(plain)
 
 
-@pytest.mark.parametrize("prelude", ["", UNTESTED_NUMBA], ids=["tested", "untested"])
-def test_kernels_run_where_no_folder_is_writable(prelude):
-    # Permissions do not bind root, so the file system is made to refuse instead.
-    refusal = """
-import os
-def refuse(*arguments, **options):
-    raise PermissionError
-os.makedirs = refuse
-"""
-    assert finish(start("-c", prelude + refusal + SCORE.format(dtype="f8"))) == "0"
+@pytest.mark.skipif(sys.platform != "linux", reason="the user's cache folder is elsewhere")
+def test_the_cache_goes_to_the_first_folder_that_can_be_written(tmp_path):
+    shutil.copytree(ROOT / "fasteval", tmp_path / "fasteval", ignore=shutil.ignore_patterns("__pycache__"))
+    script = f"import sys; sys.path.insert(0, {str(tmp_path)!r})" + SCORE.format(dtype="f8")
+    # Permissions do not bind root, so files stand where the folders would go.
+    (blocked := tmp_path / "fasteval/kernels/__pycache__").touch()
+    for home, compilations in ((blocked, ["1", "1"]), (tmp_path / "cache", ["1", "0"])):
+        assert [finish(start("-B", "-c", script, XDG_CACHE_HOME=home)) for _ in range(2)] == compilations
 
 
 def test_kernels_pass_with_bounds_checks_and_without_the_jit():
