@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from fasteval.engine.budget import Budget
-from fasteval.engine.groups import Dictionary
+from fasteval.engine.dictionary import Dictionary
 from fasteval.engine.local import LocalEngine
 from fasteval.engine.needs import Needs
 from fasteval.engine.pairs import Indexed
@@ -126,7 +126,7 @@ class Baseline:
         if self._item_values is not None:
             codes = self._items.find(Ids.of(test.rows, "item").map(lambda values: values[span]))
             columns[OF_ITEM] = taken(self._item_values, codes)
-        if (table := self._learn_users(shard, test.users.find)) is not None and test.user_codes is not None:
+        if (table := self._learn_users(shard, test.users.find)) is not None:
             users, codes = pl.LazyFrame({USER_CODE: np.arange(test.users.size, dtype=np.int32)}), test.user_codes[span]
             if "item" not in columns:
                 values, cold = self._collected(self._plan(users, [table]))

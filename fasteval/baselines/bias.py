@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from fasteval.baselines.base import OF_ITEM, OF_USER, Baseline, CodesOf, Training
-from fasteval.engine.groups import Dictionary
+from fasteval.engine.dictionary import Dictionary
 from fasteval.engine.needs import Needs
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Ids, Rows

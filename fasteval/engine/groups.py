@@ -1,79 +1,35 @@
-"""Dense codes for ids, rows sorted into groups, and sums by id."""
+"""Sorts rows into groups. Most dumps keep each user's rows together, and such runs are coded and moved whole."""
 
 from __future__ import annotations
 
-import copy
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
-from fasteval.engine.rows import Array, Ids, LazyRows, Rows, as_bits, row_count, taken
+from fasteval.engine.rows import Array, Ids, LazyRows, Rows, as_bits, repeated, row_count, taken
 from fasteval.kernels import grouping
-from fasteval.kernels.dictionary import number
-
-_SMALL_TABLE = 1 << 16
 
 
-class Dictionary:
-    """Numbers ids from zero, in order of first appearance."""
+class Codes(NamedTuple):
+    """A code for each row or, where `runs` says where they start, for each run of one id."""
 
-    def __init__(self) -> None:
-        self.size = 0
-        self._direct = np.zeros(0, np.int32)
-        self._slots = np.zeros(2, np.int32)
-        self._known = np.empty((0, 2), np.int64)
+    values: Array
+    runs: Array | None = None
 
-    @property
-    def ids(self) -> Ids:
-        """Give the id of each code."""
-        keys, checks = np.ascontiguousarray(self._known[: self.size].T)
-        return Ids(keys, checks if checks.any() else None)
+    @classmethod
+    def of(cls, ids: Ids, code: Callable[[Ids], Array]) -> Codes:
+        runs = ids.long_runs()
+        return cls(code(ids if runs is None else ids.take(runs[:-1])), runs)
 
-    def copy(self) -> Dictionary:
-        return copy.deepcopy(self)
+    def by_row(self) -> Array:
+        return self.values if self.runs is None else repeated(self.values, np.diff(self.runs))
 
-    def encode(self, ids: Ids) -> Array:
-        """Give each id its code, and a new id the next one."""
-        if not self.size and len(ids.keys):
-            self._prepare(ids)
-        codes, done = np.empty(len(ids.keys), np.int32), 0
-        while True:
-            done += self._number(ids, done, codes, adds=True)
-            if done == len(codes):
-                return codes
-            self._grow()
-
-    def find(self, ids: Ids) -> Array:
-        """Give each id its code, and every unknown id the code `size`. Threads may share this."""
-        codes = np.empty(len(ids.keys), np.int32)
-        self._number(ids, 0, codes, adds=False)
-        return codes
-
-    def _prepare(self, ids: Ids) -> None:
-        highest = int(ids.keys.max())
-        is_dense = ids.checks is None and 0 <= highest < max(_SMALL_TABLE, len(ids.keys) // 2)
-        if is_dense:
-            self._direct = np.zeros(1 << highest.bit_length(), np.int32)
-        self._allocate(min(len(ids.keys), highest + 1 if is_dense else _SMALL_TABLE // 4))
-
-    def _allocate(self, capacity: int) -> None:
-        self._known = np.empty((capacity, 2), np.int64)
-        self._slots = np.zeros(2 << (capacity - 1).bit_length(), np.int32)
-
-    def _grow(self) -> None:
-        known = self.ids
-        self._allocate(self.size * (4 if self.size < 4 * _SMALL_TABLE else 2))
-        self._direct[:], self.size = 0, 0
-        self._number(known, 0, np.empty(len(known.keys), np.int32), adds=True)
-
-    def _number(self, ids: Ids, start: int, codes: Array, adds: bool) -> int:
-        keys, checks = ids.map(lambda values: values[start:])
-        bits = len(self._slots).bit_length() - 1
-        done, size = number(keys, checks, adds, self._direct, self._slots, bits, self._known, self.size, codes[start:])
-        if adds:
-            self.size = size
-        return done
+    def grouped(self, count: int) -> Groups:
+        """Group the rows by their codes, which are below `count`."""
+        groups = Groups.of(self.values, count)
+        return groups if self.runs is None else RunGroups.of_runs(groups, self.runs)
 
 
 @dataclass(frozen=True)
@@ -89,16 +45,19 @@ class Groups:
         is_sorted = grouping.count_groups(groups, starts[1:])
         np.cumsum(starts, out=starts)
         if is_sorted:
-            return cls(starts, None)
+            return Groups(starts, None)
         places = np.empty(len(groups), np.uint32)
         grouping.find_places(groups, starts[:-1].copy(), places)
-        return cls(starts, places)
+        return Groups(starts, places)
 
     @classmethod
-    def by_hash(cls, keys: Array, count: int) -> Groups:
-        groups = np.empty(len(keys), np.int32)
-        grouping.spread(keys, count, groups)
-        return cls.of(groups, count)
+    def by_hash(cls, ids: Ids, count: int) -> Groups:
+        def spread(ids: Ids) -> Array:
+            groups = np.empty(len(ids.keys), np.int32)
+            grouping.spread(ids.keys, count, groups)
+            return groups
+
+        return Codes.of(ids, spread).grouped(count)
 
     @property
     def sizes(self) -> Array:
@@ -118,35 +77,32 @@ class Groups:
         """Put sorted values back into the order of the rows."""
         return values if self.places is None else taken(values, self.places)
 
+    def row_at(self, place: int) -> Array:
+        """Give the one row that is sorted to this place."""
+        return self.sort(np.arange(self.starts[-1], dtype=np.uint32))[place : place + 1]
 
-class Totals:
-    """An array of sums for each id. It grows in place, so that merging many small ones takes linear time."""
 
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.dictionary = Dictionary()
-        self._sums = np.zeros((0, *shape))
+@dataclass(frozen=True)
+class RunGroups(Groups):
+    """Groups that are made of whole runs of rows, so that there is a place for each run."""
+
+    runs: Array
+    by_run: Groups  # the same groups, of the runs themselves
 
     @classmethod
-    def of(cls, dictionary: Dictionary, sums: Array) -> Totals:
-        """Take a row of sums for each of the dictionary's codes."""
-        totals = cls(sums.shape[1:])
-        totals.dictionary, totals._sums = dictionary.copy(), sums
-        return totals
+    def of_runs(cls, by_run: Groups, runs: Array) -> RunGroups:
+        offsets = np.zeros(len(runs), np.uint32)
+        np.cumsum(by_run.sort(np.diff(runs)), out=offsets[1:])
+        places = None if by_run.places is None else taken(offsets, by_run.places)
+        return cls(taken(offsets, by_run.starts), places, runs, by_run)
 
-    @property
-    def sums(self) -> Array:
-        return self._sums[: self.dictionary.size]
+    def sort(self, values: Array) -> Array:
+        return values if self.places is None else self._copied(values, self.runs, self.places)
 
-    def make_room(self) -> None:
-        """Add a row of zeros for each id that is new to the dictionary."""
-        if self.dictionary.size <= len(self._sums):
-            return
-        grown = np.zeros((self.dictionary.size * 5 // 4, *self._sums.shape[1:]))
-        grown[: len(self._sums)] = self._sums
-        self._sums = grown
+    def restore(self, values: Array) -> Array:
+        return values if self.places is None else self._copied(values, self.places, self.runs)
 
-    def absorb(self, other: Totals) -> Self:
-        codes = self.dictionary.encode(other.dictionary.ids)
-        self.make_room()
-        self._sums[codes] += other.sums
-        return self
+    def _copied(self, values: Array, sources: Array, places: Array) -> Array:
+        target = np.empty_like(values)
+        grouping.copy_runs(as_bits(values), sources, places, np.diff(self.runs), as_bits(target))
+        return target

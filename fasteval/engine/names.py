@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fasteval.engine.groups import Dictionary
+from fasteval.engine.dictionary import Dictionary
 from fasteval.engine.rows import Ids
 from fasteval.engine.steps import Batch, Engine, Step, Table, summing
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fasteval.engine.groups import Dictionary, Groups
+from fasteval.engine.dictionary import Dictionary
+from fasteval.engine.groups import Codes, Groups
 from fasteval.engine.rows import Array, Ids, Rows, row_count
 from fasteval.io.ids import Purpose
 from fasteval.kernels.pairs import find_firsts, locate
@@ -30,7 +31,7 @@ class Pairs:
 
     def sorted_like(self, users: Ids, items: Ids) -> tuple[Groups, Ids]:
         """Sort other rows into our order of users, with unknown users last, and give their items in that order."""
-        groups = Groups.of(self.users.find(users), self.users.size + 1)
+        groups = Codes.of(users, self.users.find).grouped(self.users.size + 1)
         return groups, items.map(groups.sort)
 
     def locate(self, groups: Groups, items: Ids) -> Array:
@@ -55,13 +56,21 @@ class Indexed:
 
     def __init__(self, rows: Rows, known_users: Dictionary | None = None) -> None:
         self.rows, self.count, self.users = rows, row_count(rows), known_users or Dictionary()
-        self.user_codes = self.users.encode(Ids.of(rows, "user")) if "user" in rows else None
+        # Rows without users, which are only ever summed, have no codes.
+        self.codes = Codes.of(Ids.of(rows, "user"), self.users.encode) if "user" in rows else Codes(np.zeros(0))
+        self._user_codes: Array | None = None
         self._groups: Groups | None = None
         self._pairs: dict[tuple[str, ...], Pairs] = {}
 
+    @property
+    def user_codes(self) -> Array:
+        """Give the code of each row's user."""
+        if self._user_codes is None:
+            self._user_codes = self.codes.by_row()
+        return self._user_codes
+
     def by_user(self) -> Groups:
-        assert self.user_codes is not None
-        self._groups = self._groups or Groups.of(self.user_codes, self.users.size)
+        self._groups = self._groups or self.codes.grouped(self.users.size)
         return self._groups
 
     def pairs(self, on: tuple[str, ...] = ("item",)) -> Pairs:

@@ -16,6 +16,7 @@ Array = NDArray[Any]
 Rows = Mapping[str, Array]
 
 ROW = "row"  # A row's place among the used rows of its input.
+_LONG_RUN = 8
 
 
 class Ids(NamedTuple):
@@ -55,8 +56,18 @@ class Ids(NamedTuple):
 
     def runs(self) -> Array:
         """Find where each run of one id starts, and then the end."""
-        starts = np.empty(len(self.keys) + 2, np.uint32)
-        return starts[: grouping.find_runs(self.keys, self.checks, starts) + 1]
+        found = self._runs(len(self.keys))
+        assert found is not None
+        return found
+
+    def long_runs(self) -> Array | None:
+        """Find the runs if they are long enough on average to be worth handling whole."""
+        return self._runs(len(self.keys) // _LONG_RUN) if len(self.keys) else None
+
+    def _runs(self, most: int) -> Array | None:
+        starts = np.empty(most + grouping.STRIP + 2, np.uint32)
+        count = grouping.find_runs(self.keys, self.checks, starts)
+        return starts[: count + 1] if 0 <= count <= most else None
 
 
 class LazyRows(Mapping[str, Array]):
@@ -95,6 +106,13 @@ def taken(values: Array, places: Array) -> Array:
     """Give the values at these places, which must be in range."""
     target = np.empty(len(places), values.dtype)
     grouping.fetch(as_bits(values), as_bits(places), as_bits(target))
+    return target
+
+
+def repeated(values: Array, lengths: Array) -> Array:
+    """Give each value as many times as its length says."""
+    target = np.empty(int(lengths.sum()), values.dtype)
+    grouping.repeat(as_bits(values), lengths.astype(np.uint32, copy=False), as_bits(target))
     return target
 
 

@@ -11,103 +11,102 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from fasteval.engine.groups import Groups
-from fasteval.engine.rows import Array, LazyRows, Rows, as_bits, row_count
-from fasteval.kernels.grouping import append_groups
-from fasteval.kernels.narrowing import from_steps, narrow, to_steps, widen
+from fasteval.engine.forms import Form, as_repeats, narrowed
+from fasteval.engine.groups import Groups, RunGroups
+from fasteval.engine.rows import Array, Ids, LazyRows, Rows, as_bits, row_count
+from fasteval.kernels.grouping import copy_runs
 
-# For each type, the units and small types to try: half stars, whole ratings, seconds, row numbers and small ids.
-_NARROW_FORMS: dict[Any, tuple[tuple[float, type], ...]] = {
-    np.dtype(np.float64): ((0.5, np.int8), (1.0, np.int8)),
-    np.dtype(np.int64): ((1e6, np.uint32), (1.0, np.uint32)),
-    np.dtype(np.int32): ((1.0, np.uint16),),
-}
-_TRIAL_ROWS = 256
 _ALIGNMENT = 64
-_FRAME = "frame"
+_USER_COLUMNS = ("user", "user check")
+_PLAIN_TYPES = (pl.Int32, pl.Int64, pl.Float64)
+_OTHER_COLUMNS = "other columns"
 
 
-class Form(NamedTuple):
-    """How a column is stored. With a unit, it holds multiples of that. With a first value, it holds steps from it."""
+class Column(NamedTuple):
+    values: Any  # an array, or anything else that gives one when it is sliced
+    starts: Array  # of each group's values, and then the end
+    form: Form
 
-    dtype: np.dtype[Any]
-    unit: float | None = None
-    first: int | None = None
+    def span(self, first: int, stop: int) -> Array:
+        """Give the stored values of some neighbouring groups."""
+        values: Array = self.values[int(self.starts[first]) : int(self.starts[stop])]
+        return values
 
 
 @dataclass(frozen=True)
 class Run:
-    columns: dict[str, Any]  # arrays, or anything else that gives one when it is sliced
-    forms: dict[str, Form]
-    starts: Array  # of the groups, and then the end
+    columns: dict[str, Column]
+    starts: Array  # of each group's rows, and then the end
     is_batch: bool = False  # whether it is one batch in order, to be given back as such
 
     @classmethod
     def of(cls, rows: Rows, groups: Groups | None) -> Run:
         """Narrow the rows and sort them into their groups. Without groups, they are all one."""
-        is_batch = groups is None
-        groups = groups or Groups(np.array([0, row_count(rows)], np.uint32), None)
-        narrowed = {column: _narrowed(values, is_batch) for column, values in rows.items()}
-        columns = {column: groups.sort(values) for column, (values, _) in narrowed.items()}
-        return cls(columns, {column: form for column, (_, form) in narrowed.items()}, groups.starts, is_batch)
+        if groups is None:
+            columns = {name: _in_order(values) for name, values in rows.items()}
+            return cls(columns, _one_group(row_count(rows)), is_batch=True)
+        return cls({name: _in_groups(name, values, groups) for name, values in rows.items()}, groups.starts)
+
+    @property
+    def forms(self) -> dict[str, Form]:
+        return {name: column.form for name, column in self.columns.items()}
 
     @property
     def nbytes(self) -> int:
-        return sum(values.nbytes for values in self.columns.values())
+        return sum(column.values.nbytes for column in self.columns.values())
 
-    def emptied(self) -> Run:
-        columns = {column: values[:0].copy() for column, values in self.columns.items()}
-        return replace(self, columns=columns, starts=np.array([0, 0]))
+    @property
+    def widened_bytes(self) -> int:
+        """Count the bytes that the rows take once they are read."""
+        rows = int(self.starts[-1])
+        return sum(max(values.nbytes, rows * form.dtype.itemsize) for values, _, form in self.columns.values())
 
-    def part(self, group: int) -> Run:
-        start, stop = self.starts[group : group + 2].tolist()
-        columns = {column: values[start:stop] for column, values in self.columns.items()}
-        return replace(self, columns=columns, starts=np.array([0, stop - start]))
+    def part(self, first: int, stop: int) -> Run:
+        """Copy some neighbouring groups, or none, into a run of one group."""
+        spans = {name: (column.span(first, stop).copy(), column.form) for name, column in self.columns.items()}
+        columns = {name: Column(values, _one_group(len(values)), form) for name, (values, form) in spans.items()}
+        return replace(self, columns=columns, starts=_one_group(self.starts[stop] - self.starts[first]))
 
 
-def _narrowed(values: Array, is_batch: bool) -> tuple[Array, Form]:
-    # Only a batch is always read from its start. The users of a sorted dump then take a byte each.
-    if is_batch and values.dtype == np.int32 and len(values):
-        steps = np.zeros(len(values), np.int8)
-        if to_steps(values[:_TRIAL_ROWS], steps) and to_steps(values, steps):
-            return steps, Form(values.dtype, first=int(values[0]))
-    for unit, small_type in _NARROW_FORMS.get(values.dtype, ()):
-        small: Array = np.empty(len(values), small_type)
-        if narrow(values[:_TRIAL_ROWS], unit, small) and narrow(values, unit, small):
-            return small, Form(values.dtype, unit)
-    return values, Form(values.dtype)
+def _one_group(length: int) -> Array:
+    return np.array([0, length], np.uint32)
+
+
+def _in_order(values: Array) -> Column:
+    runs = Ids(values).long_runs() if values.dtype.kind == "i" else None
+    stored, form = narrowed(values) if runs is None else as_repeats(values[runs[:-1]], np.diff(runs))
+    return Column(stored, _one_group(len(stored)), form)
+
+
+def _in_groups(name: str, values: Array, groups: Groups) -> Column:
+    if name in _USER_COLUMNS and isinstance(groups, RunGroups):
+        by_run, runs = groups.by_run, groups.runs
+        pairs, form = as_repeats(by_run.sort(values[runs[:-1]]), by_run.sort(np.diff(runs)))
+        return Column(pairs, 2 * by_run.starts, form)
+    small, form = narrowed(values)
+    return Column(groups.sort(small), groups.starts, form)
 
 
 def read(runs: Sequence[Run], first: int = 0, stop: int = 1) -> Rows:
     """Give a span of groups from each run, one run after another. A run that lacks a column holds zeros there."""
-    spans = [(run, int(run.starts[first]), int(run.starts[stop])) for run in runs]
-    count = sum(end - start for _, start, end in spans)
 
-    def fetch(column: str) -> Array:
+    def count(some: Sequence[Run]) -> int:
+        return sum(int(run.starts[stop] - run.starts[first]) for run in some)
+
+    def fetch(name: str) -> Array:
         parts = []
-        for form, alike in groupby(spans, lambda span: span[0].forms.get(column)):
+        for form, alike in groupby(runs, lambda run: run.columns[name].form if name in run.columns else None):
             if form is None:
-                parts.append(np.zeros(sum(end - start for _, start, end in alike), bool))
+                parts.append(np.zeros(count(list(alike)), bool))
             else:
-                parts.append(_widened(_joined([run.columns[column][start:end] for run, start, end in alike]), form))
+                parts.append(form.widened(_joined([run.columns[name].span(first, stop) for run in alike])))
         return _joined(parts)
 
-    return LazyRows(list({column: None for run in runs for column in run.forms}), count, fetch)
+    return LazyRows(list({name: None for run in runs for name in run.columns}), count(runs), fetch)
 
 
 def _joined(parts: list[Array]) -> Array:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _widened(small: Array, form: Form) -> Array:
-    if form.unit is None and form.first is None:
-        return small
-    values = np.empty(len(small), form.dtype)
-    if form.first is not None:
-        from_steps(small, form.first, values)
-    elif form.unit is not None:
-        widen(small, form.unit, values)
-    return values
 
 
 def merged(runs: Sequence[Run], allocate: Callable[[int], Array | None]) -> tuple[Run, bool]:
@@ -115,29 +114,52 @@ def merged(runs: Sequence[Run], allocate: Callable[[int], Array | None]) -> tupl
 
     Within a group, rows keep their order.
     """
-    starts = np.array([run.starts for run in runs]).sum(axis=0).astype(np.uint32)
-    sizes = [int(starts[-1]) * values.itemsize for values in runs[0].columns.values()]
-    padded = [-(-size // _ALIGNMENT) * _ALIGNMENT for size in sizes]
-    granted = allocate(sum(padded))
+    parts = {name: [run.columns[name] for run in runs] for name in runs[0].columns}
+    sizes = {name: sum(part.values.nbytes for part in own) for name, own in parts.items()}
+    room = sum(map(_aligned, sizes.values()))
+    granted = allocate(room)
     if granted is None and len(runs) == 1:
         return runs[0], False
-    memory = np.empty(sum(padded), np.uint8) if granted is None else granted
-    columns = {}
-    for (column, sample), size, room in zip(runs[0].columns.items(), sizes, padded, strict=True):
-        columns[column] = memory[:size].view(sample.dtype)
-        memory = memory[room:]
-        cursors = starts[:-1].copy()
-        for run in runs:
-            append_groups(as_bits(run.columns[column]), run.starts, cursors, as_bits(columns[column]))
-    return replace(runs[0], columns=columns, starts=starts), granted is not None
+    memory, columns = np.empty(room, np.uint8) if granted is None else granted, {}
+    for name, size in sizes.items():
+        columns[name] = _merged_column(parts[name], memory[:size])
+        memory = memory[_aligned(size) :]
+    return replace(runs[0], columns=columns, starts=_summed([run.starts for run in runs])), granted is not None
+
+
+def _aligned(size: int) -> int:
+    return -(-size // _ALIGNMENT) * _ALIGNMENT
+
+
+def _summed(starts: list[Array]) -> Array:
+    return np.asarray(np.sum(starts, axis=0, dtype=np.uint32))
+
+
+def _merged_column(parts: list[Column], memory: Array) -> Column:
+    target, starts = memory.view(parts[0].values.dtype), _summed([part.starts for part in parts])
+    places = starts[:-1].copy()
+    for part in parts:
+        lengths = np.diff(part.starts)
+        copy_runs(as_bits(part.values), part.starts, places, lengths, as_bits(target))
+        places += lengths
+    return Column(target, starts, parts[0].form)
 
 
 def frame_as_rows(frame: pl.DataFrame) -> Rows:
-    """Give a frame as one column of bytes, so that text is kept as numbers are."""
+    """Give a frame's plain numbers as they are, so that they get narrowed, and its other columns as Arrow's bytes."""
+    plain = {column.name: column.to_numpy() for column in frame if _is_plain(column)}
+    if len(plain) == frame.width:
+        return plain
     # The older string layout holds only the rows' own text, and none of the buffers that it was cut from.
-    frame.write_ipc(file := io.BytesIO(), compat_level=pl.CompatLevel.oldest())
-    return {_FRAME: np.frombuffer(file.getbuffer(), np.uint8)}
+    frame.drop(pl.selectors.by_name(plain)).write_ipc(file := io.BytesIO(), compat_level=pl.CompatLevel.oldest())
+    return plain | {_OTHER_COLUMNS: np.frombuffer(file.getbuffer(), np.uint8)}
+
+
+def _is_plain(column: pl.Series) -> bool:
+    return column.dtype in _PLAIN_TYPES and not column.has_nulls()
 
 
 def rows_as_frame(rows: Rows) -> pl.DataFrame:
-    return pl.read_ipc(rows[_FRAME].tobytes())
+    """Give the frame back, with its plain numbers first."""
+    others = pl.read_ipc(rows[_OTHER_COLUMNS].tobytes()) if _OTHER_COLUMNS in rows else pl.DataFrame()
+    return pl.DataFrame([*(pl.Series(name, rows[name]) for name in rows if name != _OTHER_COLUMNS), *others])

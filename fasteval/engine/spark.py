@@ -150,8 +150,8 @@ def _work(make_step: Callable[[], Step[Any]], parts: Iterable[Part], findings: l
         step = step or make_step()
         step.add(part)
         for table, run in part.kept:
-            empties[table] = run.emptied()
-            groups = map(run.part, range(len(run.starts) - 1))
+            empties[table] = run.part(0, 0)
+            groups = (run.part(group, group + 1) for group in range(len(run.starts) - 1))
             yield from ((table, shard, pickle.dumps(group)) for shard, group in enumerate(groups) if group.starts[-1])
     yield _TOTAL, 0, pickle.dumps((step and step.total(), empties, findings))
 

@@ -28,7 +28,7 @@ class _File:
 
 
 @dataclass(frozen=True)
-class _Column:
+class _Values:
     file: _File
     offset: int
     dtype: np.dtype[Any]
@@ -56,19 +56,16 @@ class Spill:
         if self._folder is not None:
             self._folder.cleanup()
 
-    @property
-    def is_used(self) -> bool:
-        return self._folder is not None
-
     def write(self, run: Run) -> Run:
         with self._explained():
             with self._lock:
                 self._folder = self._folder or tempfile.TemporaryDirectory(prefix="fasteval-", dir=self._parent)
-            handle, name = tempfile.mkstemp(dir=self._folder.name)
-            spilled, columns = _File(Path(name)), {}
+            handle, path = tempfile.mkstemp(dir=self._folder.name)
+            spilled, columns = _File(Path(path)), {}
             with os.fdopen(handle, "wb") as file:
-                for column, values in run.columns.items():
-                    columns[column] = _Column(spilled, file.tell(), values.dtype, values.nbytes)
+                for name, column in run.columns.items():
+                    values = column.values
+                    columns[name] = column._replace(values=_Values(spilled, file.tell(), values.dtype, values.nbytes))
                     file.write(values.data)
         return replace(run, columns=columns)
 

@@ -18,7 +18,7 @@ import polars as pl
 
 from fasteval.engine.budget import Budget
 from fasteval.engine.groups import Groups
-from fasteval.engine.rows import Rows, row_count
+from fasteval.engine.rows import Ids, Rows, row_count
 from fasteval.engine.runs import Run, frame_as_rows, rows_as_frame
 from fasteval.engine.summary import merge
 from fasteval.io.read import Input
@@ -47,8 +47,8 @@ class Part:
 
     def keep_by_user(self, table: str, rows: Rows) -> None:
         """Keep rows for a pass over shards. Rows without users are spread evenly."""
-        keys = rows["user"] if "user" in rows else np.arange(row_count(rows))
-        self.keep(table, rows, Groups.by_hash(keys, self.buckets))
+        users = Ids.of(rows, "user") if "user" in rows else Ids(np.arange(row_count(rows)))
+        self.keep(table, rows, Groups.by_hash(users, self.buckets))
 
 
 @dataclass

@@ -33,10 +33,6 @@ class Store(ExitStack):
         self._slabs: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
         self._free: Array = np.empty(0, np.uint8)
 
-    @property
-    def has_spilled(self) -> bool:
-        return self._spill.is_used
-
     def keep(self, runs: Sequence[Run]) -> Run:
         """Keep runs that are stored alike, as one."""
         run, is_held = merged(runs, self._allocate)

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from fasteval.engine.groups import Totals
+from fasteval.engine.dictionary import Totals
 
 
 @dataclass(frozen=True)

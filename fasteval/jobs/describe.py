@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fasteval.engine.groups import Dictionary, Totals
+from fasteval.engine.dictionary import Dictionary, Totals
 from fasteval.engine.needs import Needs
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Ids
@@ -97,7 +97,6 @@ def _std_width(spread: Spread) -> float:
 
 def _describe_shard(spread: Spread | None, shard: Shard) -> _Described:
     rows = Indexed(shard[HELD])
-    assert rows.user_codes is not None
     if spread is None:
         sizes = np.diff(rows.by_user().starts).astype(np.int64)
         return _Described(_sizes(sizes[sizes > 0]), rows.pairs().repeats, 0.0, np.zeros(_STD_BINS, np.int64), 0.0)

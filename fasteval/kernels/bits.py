@@ -14,9 +14,9 @@ def prefetch(values: In, index: Any) -> None:
 
 
 def add_run(values: Out, index: Any, amounts: tuple[float, ...]) -> None:
-    """Add the amounts to neighbouring elements of a contiguous float64 array at once. A tally gains an eighth."""
+    """Add the amounts to neighbouring elements of a contiguous float64 array at once. The index is a flat one."""
     for offset, amount in enumerate(amounts):
-        values[int(index) + offset] += amount
+        values.flat[int(index) + offset] += amount
 
 
 def bytes_equal(data: In, start: int, value: int) -> Any:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from fasteval.kernels.bits import bytes_equal, lowest_bit
-from fasteval.kernels.jit import In, Out, kernel
+from fasteval.kernels.bits import add_run, bytes_equal, lowest_bit
+from fasteval.kernels.jit import In, Out, kernel, step
 
+STRIP = 32
 # Not the multiplier of the hash tables, whose slots would then crowd within a shard.
 _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 
@@ -67,35 +70,50 @@ def fetch(values: In, places: In, target: Out) -> None:
 
 
 @kernel
-def append_groups(values: In, starts: In, cursors: Out, target: Out) -> None:
-    """Copy each group's rows to where its cursor points, and move the cursor on."""
-    for group in range(len(cursors)):
-        start, at = np.uint64(starts[group]), np.uint64(cursors[group])
-        for offset in range(np.uint64(starts[group + 1]) - start):
-            target[at + offset] = values[start + offset]
-        cursors[group] += starts[group + 1] - starts[group]
+def copy_runs(values: In, sources: In, places: In, lengths: In, target: Out) -> None:
+    """Copy runs of these lengths from where they start in `values` to their places in `target`."""
+    for run in range(len(lengths)):
+        source, place = np.uint64(sources[run]), np.uint64(places[run])
+        for offset in range(np.uint64(lengths[run])):
+            target[place + offset] = values[source + offset]
+
+
+@kernel
+def repeat(values: In, lengths: In, target: Out) -> None:
+    """Write each value as many times as its length says. This is several times as fast as NumPy's `repeat`."""
+    place = np.uint64(0)
+    for run in range(len(lengths)):
+        value, length = values[run], np.uint64(lengths[run])
+        for offset in range(length):
+            target[place + offset] = value
+        place += length
 
 
 @kernel
 def find_runs(keys: In, checks: In | None, starts: Out) -> int:
-    """List where each run of one id starts, then the end, and return the number of runs."""
-    runs = np.uint64(1)
+    """List where each run of one id starts, then the end, and count the runs. If `starts` runs short, give -1."""
+    count = 1
     starts[0] = 0
-    for strip in range(1, len(keys), 32):
-        first, stop = np.uint64(strip), np.uint64(min(strip + 32, len(keys)))
+    for strip in range(1, len(keys), STRIP):
+        if count + STRIP >= len(starts):
+            return -1
+        rows = range(np.uint64(strip), np.uint64(min(strip + STRIP, len(keys))))
         # In a dump that is grouped by user, most strips hold no change and are passed over whole.
         changes = 0
-        for row in range(first, stop):
-            changes |= keys[row] != keys[row - np.uint64(1)]
-        if changes or checks is not None:
-            for row in range(first, stop):
-                starts[runs] = row
-                differs = keys[row] != keys[row - np.uint64(1)]
-                if checks is not None:
-                    differs |= checks[row] != checks[row - np.uint64(1)]
-                runs += np.uint64(differs)
-    starts[runs] = len(keys)
-    return int(np.int64(runs)) if len(keys) else 0
+        for row in rows:
+            changes += _starts_a_run(keys, checks, row)
+        if changes:
+            for row in rows:
+                starts[np.uint64(count)] = row
+                count += _starts_a_run(keys, checks, row)
+    starts[count] = len(keys)
+    return count if len(keys) else 0
+
+
+@step
+def _starts_a_run(keys: In, checks: In | None, row: Any) -> Any:
+    before = row - np.uint64(1)
+    return (keys[row] != keys[before]) | (False if checks is None else checks[row] != checks[before])
 
 
 @kernel
@@ -114,9 +132,7 @@ def sum_training(starts: In, ratings: In, labels: In, test: int, limit: int, cou
 def sum_by_label(codes: In, labels: In, ratings: In, totals: Out) -> None:
     """Add one and the rating to `totals[code, label]`."""
     for row in range(np.uint64(len(codes))):
-        code, label = np.uint64(codes[row]), labels[row]
-        totals[code, label, 0] += 1.0
-        totals[code, label, 1] += ratings[row]
+        add_run(totals, 2 * (codes[row] * totals.shape[1] + labels[row]), (1.0, ratings[row]))
 
 
 @kernel

@@ -6,16 +6,14 @@ import math
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import add
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fasteval.errors import InputError
 from fasteval.kernels.chunks import BLOCK_ROWS, Piece, blocks, readable
-from fasteval.kernels.tally import STRIP, SUMS, tally_groups, tally_rows
-from fasteval.kernels.threads import parallel, pipeline, spans, spare_threads
-from fasteval.metrics.columns import Columns, count_rows, numbers, refuse, require_finite
+from fasteval.kernels.tally import STRIP, SUMS, tally_rows
+from fasteval.kernels.threads import parallel
+from fasteval.metrics.columns import Columns, require_finite
 from fasteval.metrics.errorsums import ErrorSums
 
 # The origin, classes per unit, number of classes, and the lowest and highest truth allowed.
@@ -24,9 +22,6 @@ _NO_GRID: Grid = (0.0, 0.0, 0.0, 0.0, 0.0)
 # The least truth and the least prediction that count as liked.
 Cuts = tuple[float, float]
 NO_CUTS: Cuts = (math.nan, math.nan)
-
-# Up to here a table of groups fits in a core's cache, and is cheap enough to make for every block.
-_FEW_GROUPS = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -110,41 +105,3 @@ def _read_block(errors: bool, grid: Grid | None, like: Cuts, block: list[Piece])
         reached = matrix.astype(np.bool_) if seen is None else seen.reshape(classes, classes)
         found.counts = Counts(matrix, reached, cells[1::2].reshape(classes, classes))
     return found
-
-
-def group_errors(truth: Any, prediction: Any, codes: Any, groups: int) -> NDArray[np.float64]:
-    """Give each code below `groups` its rows, and its sums of errors, absolute errors and squared errors."""
-    ratings = {"truth": numbers(truth, "truth"), "prediction": numbers(prediction, "prediction")}
-    coded = {"codes": numbers(codes, "codes")}
-    table = np.zeros((groups, 4))
-    if not (rows := count_rows(ratings | coded, allow_empty=True)):
-        return table
-    if coded["codes"][0].dtype.kind == "f":
-        raise InputError(f"codes must be integers, not {coded['codes'][0].dtype}.")
-    tasks = blocks(*ratings.values(), *coded.values())
-    taken = 0
-    if 0 < groups <= _FEW_GROUPS:
-        jobs = (partial(_add_groups, block, 0, np.zeros_like(table)) for block in tasks)
-        threads = min(spare_threads(), len(tasks))
-        for count, part in pipeline(jobs, threads) if threads > 1 else (job() for job in jobs):
-            taken += count
-            table += part
-    elif groups:
-        # Threads share out the codes instead of the rows, so one large table serves them all.
-        pieces = [piece for block in tasks for piece in block]
-        shares = spans(groups, -(-groups // min(spare_threads(), len(tasks))))
-        taken = sum(parallel(lambda share: _add_groups(pieces, share.start, table[share])[0], shares))
-    if taken != rows:
-        refuse(coded, lambda part: (part < 0) | (part >= groups), "is no group", f"There are {groups:,}.")
-    if not math.isfinite(table[:, 3].max()):
-        require_finite(ratings)
-    return table
-
-
-def _add_groups(pieces: list[Piece], first: int, table: NDArray[Any]) -> tuple[int, NDArray[Any]]:
-    scratch = np.empty(STRIP, np.uint32)
-    taken = 0
-    for _, views in pieces:
-        truth, prediction, codes = map(readable, views)
-        taken += tally_groups(truth, prediction, codes, first, table, scratch)
-    return taken, table

@@ -14,10 +14,8 @@ from fasteval.metric_table import ERROR_METRICS
 from fasteval.metrics.columns import add_weights, count_rows, numbers, refuse
 from fasteval.metrics.confusion import AVERAGES, BETAS, Margins, kappa, ratio, require_choice
 from fasteval.metrics.errorsums import ErrorSums
-from fasteval.metrics.passes import NO_CUTS, Counts, group_errors, read
+from fasteval.metrics.passes import NO_CUTS, Counts, read
 from fasteval.scale import NOISE, RatingScale, ScaleLike
-
-__all__ = ["Tally", "group_errors"]
 
 
 class Tally:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fasteval.engine.groups import Dictionary, Totals
+from fasteval.engine.dictionary import Dictionary, Totals
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Ids, Rows, taken
 from fasteval.engine.steps import Shard

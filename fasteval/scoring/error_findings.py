@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fasteval.engine.groups import Totals
+from fasteval.engine.dictionary import Totals
 from fasteval.engine.steps import Table
 from fasteval.errors import InputError
 from fasteval.metrics.intervals import Estimate, Moments

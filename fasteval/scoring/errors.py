@@ -12,15 +12,18 @@ from typing import NamedTuple
 import numpy as np
 
 from fasteval.engine.budget import Budget
-from fasteval.engine.groups import Dictionary, Totals
+from fasteval.engine.dictionary import Dictionary, Totals
+from fasteval.engine.groups import Codes
 from fasteval.engine.needs import Needs
+from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Ids
 from fasteval.engine.steps import Shard
 from fasteval.errors import UsageError
 from fasteval.io.request import listed
+from fasteval.kernels.tally import tally_groups
 from fasteval.metric_table import metric
 from fasteval.metrics.intervals import Moments, grouped_sums
-from fasteval.metrics.tally import Tally, group_errors
+from fasteval.metrics.tally import Tally
 from fasteval.scale import RatingScale
 from fasteval.scoring.comparison import digests, rating_metric, require_reference
 from fasteval.scoring.concordance import PairCounts, Raters
@@ -125,8 +128,8 @@ class ErrorScoring:
 
     def summarise(self, shard: Shard, test: TestRows, predictions: Iterable[Predicted]) -> Scores:
         """Sum a shard's errors. Models come one at a time, so that their memory does too."""
-        user_codes = test.indexed.user_codes if self.has_users else None
-        slices = {slicing.by: _Sliced(*slicing.coded(shard, test), user_codes) for slicing in self.slicings}
+        users = test.indexed if self.has_users else None
+        slices = {slicing.by: _Sliced(*slicing.coded(shard, test), users) for slicing in self.slicings}
         items = None
         if self.by_item and "item" in test.rows:
             dictionary = Dictionary()
@@ -143,9 +146,9 @@ class ErrorScoring:
                 scored[str(index)] = np.where(is_kept, predicted.values, np.nan)
         if scored and is_liked is not None:
             shard.keep_by_user(SCORED, Ids.of(test.rows, "user").columns("user") | {LIKED: is_liked} | scored)
-        users = {key: user_moments(key, by_user, self.same_rows) for key in keys}
+        moments = {key: user_moments(key, by_user, self.same_rows) for key in keys}
         sliced = {by: one.total(self.slice_keys, self.same_rows, self.budget) for by, one in slices.items()}
-        return Scores(models, users, sliced, digests(test.rows))
+        return Scores(models, moments, sliced, digests(test.rows))
 
     def _summarise_model(
         self,
@@ -158,8 +161,6 @@ class ErrorScoring:
     ) -> tuple[ModelScores, dict[str, Array]]:
         """Sum one model's errors, and also give the sums by user that intervals come from."""
         name, liking = predicted.name, self.liking
-        codes = test.indexed.user_codes if self.has_users else None
-        users = test.indexed.users.size
         truth = test.rows["rating"]
         if liking is not None and is_liked is not None and liking.is_labelled(name):
             truth = is_liked.astype(np.float64)
@@ -167,11 +168,11 @@ class ErrorScoring:
         by_user = {}
         scored_users, user_rmses = 0, 0.0
         like = pairs = None
-        if codes is not None:
-            by_user = dict(zip(_SUMS, errors.by(codes, users).T, strict=True))
+        if self.has_users:
+            by_user = dict(zip(_SUMS, errors.by(test.indexed.codes, test.indexed.users.size).T, strict=True))
             scored_users = int(np.count_nonzero(by_user["rows"]))
             user_rmses = float(np.sqrt(by_user["squares"] / by_user["rows"].clip(1)).sum())
-        raters = errors.raters(test) if codes is not None and (liking or self.metric == "fcp") else None
+        raters = errors.raters(test) if self.has_users and (liking or self.metric == "fcp") else None
         if raters is not None and self.metric == "fcp":
             scores, ratings = errors.kept(predicted.values), errors.kept(test.rows["rating"])
             counts = PairCounts.of(ratings, scores, np.argsort(scores), raters)
@@ -190,7 +191,7 @@ class ErrorScoring:
             None if predicted.cold is None else {fold: errors.cold(span) for fold, span in folds.items()},
             scored_users,
             user_rmses,
-            None if items is None else Totals.of(items[0], errors.by(items[1], items[0].size)),
+            None if items is None else Totals.of(items[0], errors.by(Codes(items[1]), items[0].size)),
             like,
             pairs,
         ), by_user
@@ -202,8 +203,13 @@ class _Errors:
     def __init__(self, truth: Array, predicted: Predicted) -> None:
         self._ratings, self._predicted = truth, predicted
 
-    def by(self, codes: Array, count: int) -> Array:
-        return group_errors(self.kept(self._ratings), self.kept(self._predicted.values), self.kept(codes), count)
+    def by(self, codes: Codes, count: int) -> Array:
+        """Give each code below `count` its rows, and its sums of errors, absolute errors and squared errors."""
+        table = np.zeros((count, len(_SUMS)))
+        if self._predicted.kept is not None:
+            codes = Codes(self.kept(codes.by_row()))
+        tally_groups(self.kept(self._ratings), self.kept(self._predicted.values), *codes, table)
+        return table
 
     def tally(self, span: slice, tally: Tally) -> Tally:
         return tally.update(self.kept(self._ratings, span), self.kept(self._predicted.values, span))
@@ -213,7 +219,6 @@ class _Errors:
         return int(np.count_nonzero(self.kept(self._predicted.cold, span)))
 
     def raters(self, test: TestRows) -> Raters:
-        assert test.indexed.user_codes is not None
         sizes = [span.stop - span.start for span in test.spans]
         folds = self.kept(np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)) if len(sizes) > 1 else None
         return Raters(self.kept(test.indexed.user_codes), test.indexed.users.size, folds)
@@ -225,18 +230,19 @@ class _Errors:
 class _Sliced:
     """One slicing's sums on a shard. A user's rows in one slice make a cell, which is what its intervals sample."""
 
-    def __init__(self, slices: Dictionary, codes: Array, user_codes: Array | None) -> None:
+    def __init__(self, slices: Dictionary, codes: Array, users: Indexed | None) -> None:
         self._slices, self._codes, self._cells = slices, codes, Dictionary()
         self._cell_codes = None
-        if user_codes is not None:
-            self._cell_codes = self._cells.encode(Ids(user_codes.astype(np.int64) * slices.size + codes))
+        if users is not None:
+            self._cell_codes = self._cells.encode(Ids(users.user_codes.astype(np.int64) * slices.size + codes))
         self._errors: list[Array] = []
         self._by_cell: list[dict[str, Array]] = []
 
     def add(self, errors: _Errors) -> None:
-        self._errors.append(errors.by(self._codes, self._slices.size))
+        self._errors.append(errors.by(Codes(self._codes), self._slices.size))
         if self._cell_codes is not None:
-            self._by_cell.append(dict(zip(_SUMS, errors.by(self._cell_codes, self._cells.size).T, strict=True)))
+            sums = errors.by(Codes(self._cell_codes), self._cells.size)
+            self._by_cell.append(dict(zip(_SUMS, sums.T, strict=True)))
 
     def total(self, keys: Sequence[str], same_rows: bool, budget: Budget | None) -> SliceScores:
         if budget is not None and (models := len(self._by_cell)):

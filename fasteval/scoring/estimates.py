@@ -45,7 +45,6 @@ def auc_estimates(engine: Engine, scored: Table, curves: Mapping[str, Curve]) ->
 
 def _influences(curves: Mapping[str, Curve], shard: Shard) -> Moments:
     rows = Indexed(shard[SCORED])
-    assert rows.user_codes is not None
     columns: list[Array] = []
     for index, curve in enumerate(curves.values()):
         scores = rows.rows[str(index)]

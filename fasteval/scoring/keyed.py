@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from fasteval.engine.groups import Dictionary
+from fasteval.engine.dictionary import Dictionary
 from fasteval.engine.pairs import combined
 from fasteval.engine.rows import Array, Ids, beside
 from fasteval.engine.steps import Engine, Shard, Table, summing

@@ -10,7 +10,6 @@ import polars as pl
 from fasteval.engine.groups import Groups
 from fasteval.engine.rows import Array, Ids, Rows, take, taken
 from fasteval.report.document import ListCounts
-from fasteval.scoring.matching import unsorted_row
 from fasteval.scoring.supplied import pair_frame
 from fasteval.scoring.toplists import Ranked, TopLists
 
@@ -86,7 +85,7 @@ def _conflicts(rows: Rows, groups: Groups, firsts: Array, scores: Array) -> list
     if not len(differing := np.flatnonzero(scores != scores[firsts])):
         return []
     values = np.unique(scores[firsts == firsts[differing[0]]])
-    pair = pair_frame(take(rows, np.array([unsorted_row(groups, differing[0])])))
+    pair = pair_frame(take(rows, groups.row_at(differing[0])))
     return [(pair, (values if "score" in rows else -values).tolist())]
 
 
@@ -96,4 +95,4 @@ def _listed_twice(rows: Rows, lists: TopLists, scores: Array, top: Ranked) -> li
     shared = np.flatnonzero((places[1:] == places[:-1]) & (top.rank[1:] > 1))
     if not len(shared):
         return []
-    return [Ids.of(rows, "user").take(np.array([unsorted_row(lists.pairs.groups, top.row[shared[0]])]))]
+    return [Ids.of(rows, "user").take(lists.pairs.groups.row_at(top.row[shared[0]]))]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasteval.engine.groups import Dictionary, Totals
+from fasteval.engine.dictionary import Dictionary, Totals
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Ids
 from fasteval.engine.steps import Shard

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasteval.engine.groups import Dictionary, Totals
+from fasteval.engine.dictionary import Dictionary, Totals
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Rows
 from fasteval.engine.steps import Shard
@@ -183,7 +183,6 @@ class ListScoring:
     def _count_lesser(self, truth: Indexed, gains: Array) -> int:
         is_lesser = gains <= 0
         if self.gain == "rating":
-            assert truth.user_codes is not None
             np.maximum.at(best := np.zeros(truth.users.size), truth.user_codes, gains)
             is_lesser |= gains < best[truth.user_codes]
         return int(np.count_nonzero(is_lesser))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasteval.engine.groups import Groups
 from fasteval.engine.pairs import Indexed, combined
 from fasteval.engine.rows import Array, Ids, Rows, as_bits, taken
 from fasteval.kernels.grouping import put
@@ -57,11 +56,7 @@ class Match:
         if not len(differing := np.flatnonzero(~same & (self._at < len(self._pairs)))):
             return None
         at = self._at[differing[0]]
-        return Conflict(unsorted_row(self._pairs.groups, at), np.unique(offered[self._at == at]).tolist())
-
-
-def unsorted_row(groups: Groups, place: int) -> int:
-    return int(place if groups.places is None else np.flatnonzero(groups.places == place)[0])
+        return Conflict(int(self._pairs.groups.row_at(at)[0]), np.unique(offered[self._at == at]).tolist())
 
 
 def repeated_values(values: Iterable[float]) -> str:

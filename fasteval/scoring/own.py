@@ -27,9 +27,10 @@ _ROLES = ("user", "item", "rating", "timestamp")
 
 def own_predictions(name: str, model: Any, dataset: Dataset) -> Array:
     """Give a prediction for each row of the test input, in order. Rows that no fold tests get NaN."""
-    if require_local(dataset.engine, "a model of your own cannot be fitted").store.has_spilled:
-        raise UsageError("A model of your own needs all rows in memory. Raise `memory`, or score its predictions.")
+    require_local(dataset.engine, "a model of your own cannot be fitted")
     assert dataset.train is not None
+    if sum(Ordered(dataset.engine, side).nbytes for side in dataset.sides) > dataset.engine.budget.kept_bytes:
+        raise UsageError("A model of your own needs all rows in memory. Raise `memory`, or score its predictions.")
     rows, labels = _for_users(Ordered(dataset.engine, dataset.test).whole()), dataset.labels()
     predictions = np.full(len(labels), np.nan)
     for fold in dataset.split.folds:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from fasteval.engine.coding import as_labels
-from fasteval.engine.groups import Dictionary, Totals
+from fasteval.engine.dictionary import Dictionary, Totals
 from fasteval.engine.needs import Needs
 from fasteval.engine.rows import Array, Ids, taken
 from fasteval.engine.steps import Shard
@@ -99,7 +99,7 @@ class UserActivity(_BuiltIn):
 
     def keys(self, shard: Shard, test: TestRows) -> Ids:
         users, codes, counts = test.indexed.users, test.indexed.user_codes, []
-        assert self.split is not None and codes is not None
+        assert self.split is not None
         for fold, span in zip(self.split.folds, test.spans, strict=True):
             totals = user_totals(shard, self.split, fold, users.find)
             joined = pl.LazyFrame({USER_CODE: codes[span]}).join(

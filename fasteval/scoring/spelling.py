@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from fasteval.engine.groups import Dictionary
+from fasteval.engine.dictionary import Dictionary
 from fasteval.engine.needs import Needs
 from fasteval.engine.rows import Array, Ids
 from fasteval.engine.steps import Shard

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from fasteval.engine.coding import Seen
-from fasteval.engine.groups import Dictionary, Groups
+from fasteval.engine.dictionary import Dictionary
+from fasteval.engine.groups import Groups
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Ids, Rows, sliced, take, where
 from fasteval.errors import InputError

@@ -12,7 +12,7 @@ import polars as pl
 from fasteval import progress
 from fasteval.engine.budget import Budget
 from fasteval.engine.coding import NAMES, Coder, Coding, MetIds, Seen, require_few_models
-from fasteval.engine.groups import Totals
+from fasteval.engine.dictionary import Totals
 from fasteval.engine.local import LocalEngine
 from fasteval.engine.names import Names
 from fasteval.engine.needs import Needs

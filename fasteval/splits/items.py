@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 
 from fasteval.engine.budget import Budget
-from fasteval.engine.groups import Totals
+from fasteval.engine.dictionary import Totals
 from fasteval.engine.rows import Array, Ids
 from fasteval.engine.sketch import Sketch
 from fasteval.engine.steps import common_to_pass

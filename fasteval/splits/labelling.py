@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasteval.engine.budget import Budget
-from fasteval.engine.groups import Totals
+from fasteval.engine.dictionary import Totals
 from fasteval.engine.needs import Needs
 from fasteval.engine.rows import ROW, Array, Ids, Rows, beside, row_count, where
 from fasteval.engine.steps import Batch

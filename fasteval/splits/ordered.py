@@ -41,9 +41,14 @@ class Ordered:
         self._first_rows, self.schema = np.array(first_rows), unified(schemas)
         self._rows = loaded.seen.rows
 
+    @property
+    def nbytes(self) -> int:
+        """Count the bytes of all the frames, once they are read."""
+        return sum(run.widened_bytes for run in self._frames.runs)
+
     def group_rows(self, more_bytes: int = 0) -> int:
         """Count the rows that make about a batch when each has `more_bytes` beside it."""
-        row_bytes = sum(run.nbytes for run in self._frames.runs) // self._rows + more_bytes
+        row_bytes = self.nbytes // self._rows + more_bytes
         return max(1, min(self._engine.budget.batch_bytes // row_bytes, _MOST_GROUP_ROWS))
 
     def whole(self) -> pl.DataFrame:

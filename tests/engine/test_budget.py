@@ -83,10 +83,10 @@ def test_kept_rows_give_way_when_the_process_has_grown(monkeypatch, tmp_path):
     run = Run.of({"value": np.linspace(0, 1, 1000)}, None)
     with store.Store(10**6, 2 * 10**6, tmp_path) as kept:
         kept.keep([run])
-        assert not kept.has_spilled
+        assert not any(tmp_path.iterdir())
         resident[0] = 2 * 10**6
         kept.keep([run])
-        assert kept.has_spilled
+        assert any(tmp_path.iterdir())
 
 
 def test_wide_rows_are_written_in_groups_of_bounded_bytes(tmp_path):

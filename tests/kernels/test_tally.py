@@ -62,15 +62,16 @@ def test_wild_values_stay_inside_the_matrix(value):
 
 @pytest.mark.parametrize("rows", LENGTHS)
 @pytest.mark.parametrize("order", [np.sort, np.asarray])
-def test_groups_take_only_their_own_codes(rows, order):
+def test_groups_are_summed_alike_by_row_and_by_run(rows, order):
     generator = np.random.default_rng(rows)
-    codes = order(generator.integers(-2, 9, rows, np.int32))
+    codes = order(generator.integers(0, 6, rows, np.int32))
     errors = generator.integers(-3, 4, rows).astype(float)
-    table = np.ones((6, 4))
-    taken = tally.tally_groups(np.zeros(rows), errors, codes, 1, table, np.empty(STRIP, np.uint32))
-    parts = [errors[codes == code] for code in range(1, 7)]
-    assert (table - 1).tolist() == [[len(part), part.sum(), abs(part).sum(), part @ part] for part in parts]
-    assert taken == sum(map(len, parts))
+    parts = [errors[codes == code] for code in range(6)]
+    starts = np.append(np.flatnonzero(np.diff(codes, prepend=-1)), rows)
+    for coded in ((codes, None), (codes[starts[:-1]], starts)):
+        table = np.ones((6, 4))
+        tally.tally_groups(np.zeros(rows), errors, *coded, table)
+        assert (table - 1).tolist() == [[len(part), part.sum(), abs(part).sum(), part @ part] for part in parts]
 
 
 def test_half_range():

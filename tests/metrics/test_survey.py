@@ -10,7 +10,6 @@ import pytest
 from fasteval.kernels.threads import Pool
 from fasteval.metrics import Tally
 from fasteval.metrics.survey import Spread, Survey
-from fasteval.metrics.tally import group_errors
 
 RANDOM = np.random.default_rng(0)
 RATINGS = {
@@ -48,7 +47,7 @@ def test_a_worker_starts_no_threads(monkeypatch):
     def count():
         monkeypatch.delattr(threading.Thread, "start")
         tally, survey = Tally("1:5:1").update(ratings, ratings), Survey.of(ratings, labels, 2)
-        return tally.n, survey.spread().n, group_errors(ratings, ratings, labels, 1)[0, 0]
+        return tally.n, survey.spread().n
 
     with Pool(1) as pool:
-        assert pool.submit(count).result() == (len(ratings),) * 3
+        assert pool.submit(count).result() == (len(ratings),) * 2

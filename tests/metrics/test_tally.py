@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from fasteval.errors import InputError, UsageError
 from fasteval.kernels.chunks import BLOCK_ROWS
 from fasteval.metrics import Tally
-from fasteval.metrics.tally import group_errors
 
 STARS = "0.5:5:0.5"
 ROWS = st.lists(
@@ -213,31 +212,3 @@ def test_a_bad_batch_changes_nothing(truth, prediction, message):
 def test_misuse(misuse, message):
     with pytest.raises(UsageError, match=message):
         misuse()
-
-
-@pytest.mark.parametrize("groups", [1, 5, 20_000, 900_001])
-@pytest.mark.parametrize("order", [np.sort, np.asarray])
-def test_group_errors(groups, order, monkeypatch):
-    truth, prediction = ratings(2 * BLOCK_ROWS + 5)
-    codes = order(np.random.default_rng(1).integers(0, groups, len(truth), np.int32))
-    errors = prediction - truth
-    expected = [np.bincount(codes, weights, groups) for weights in (None, errors, abs(errors), errors**2)]
-    monkeypatch.setenv("POLARS_MAX_THREADS", "1")
-    table = group_errors(truth, prediction, codes, groups)
-    np.testing.assert_allclose(table, np.transpose(expected), rtol=1e-12, atol=1e-9)
-    monkeypatch.setenv("POLARS_MAX_THREADS", "3")
-    again = group_errors(chunked(truth, 7), prediction, chunked(codes, 100), groups)
-    np.testing.assert_array_equal(again, table)
-
-
-@pytest.mark.parametrize("groups", [3, 50_000])
-def test_group_errors_checks_its_input(groups):
-    ones = np.ones(2)
-    for code in (-1, groups):
-        with pytest.raises(InputError, match=rf"codes\[1\] = {code} is no group"):
-            group_errors(ones, ones, np.array([0, code], np.int32), groups)
-    with pytest.raises(InputError, match=r"prediction\[1\] = nan"):
-        group_errors(ones, [1, math.nan], np.zeros(2, np.int32), groups)
-    with pytest.raises(InputError, match="is no group"):
-        group_errors(ones, ones, np.zeros(2, np.int32), 0)
-    assert group_errors([], [], [], 2).tolist() == [[0] * 4] * 2
