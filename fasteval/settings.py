@@ -1,6 +1,7 @@
 """Every job's settings. A field here is at once a keyword, a command-line option and an entry in the report.
 
-This module imports nothing heavy, so that `--help` is quick.
+This module imports nothing heavy, so that `--help` is quick. Its classes do without `eq` and `repr`, which nothing uses
+and which would double the time that defining them adds to every command.
 """
 
 from __future__ import annotations
@@ -85,7 +86,7 @@ def require_choice(flag: str, value: object, choices: Sequence[str]) -> None:
         raise UsageError(f'{flag} is {", ".join(choices[:-1])} or {choices[-1]}, not "{value}".')
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Reading:
     user: Column | None = _column("user")
     item: Column | None = _column("item")
@@ -99,7 +100,7 @@ class Reading:
     date_format: str | None = option(None, str, "FORMAT", "How dates are spelt, such as %d/%m/%Y.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Job(Reading):
     """What every job that reads ratings takes."""
 
@@ -113,12 +114,12 @@ class Job(Reading):
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Seeded:
     seed: int = option(42, int, "N", "Seeds all that is random, and tie-breaks (default 42).")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Splitting(Seeded):
     split: str = option("random", str, "KIND", "random (default), kfold, hash, user, time, rolling or last.")
     test_size: float = option(0.1, float, "SHARE", "The share of rows to test on (default 0.1).")
@@ -131,31 +132,31 @@ class Splitting(Seeded):
     last: int = option(1, int, "N", "For --split last: test on each user's latest N (default 1).")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Audited:
     audit: bool = option(
         False, bool, None, "Count test pairs that are in training, and training rows after the first test."
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Scaled:
     scale: ScaleLike | None = option(
         None, str, "LOW:HIGH:STEP", "The rating scale, such as 0.5:5:0.5 (default: from the ratings)."
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Paged:
     report: PathLike | None = option(None, str, "FILE", "Write a self-contained HTML page.", is_recorded=False)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Titled:
     items: Source | None = _input(None, str, "FILE", "A table of items and their titles.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparing(Paged, Seeded):
     """What the jobs that compare models take."""
 
@@ -172,7 +173,7 @@ class Comparing(Paged, Seeded):
     tolerance: float = option(0.0, float, "X", "How much worse --against allows (default 0).")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Scoring(Titled, Comparing, Scaled):
     """What the jobs that score rating predictions take."""
 
@@ -190,7 +191,7 @@ class Scoring(Titled, Comparing, Scaled):
     average: str = option("weighted", str, "KIND", "For precision, recall and F1: weighted (default), macro or micro.")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Supplying:
     """What the jobs that read someone else's output take."""
 
@@ -208,7 +209,7 @@ def _truth() -> Any:
     return _input(MISSING, str, "TRUTH", "The true ratings: a file, folder, quoted glob or archive.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluate(Audited, Splitting, Scoring, Job):
     command = "evaluate"
     ratings: Source = _ratings()
@@ -221,7 +222,7 @@ class Evaluate(Audited, Splitting, Scoring, Job):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Score(Supplying, Scoring, Job):
     command = "score"
     truth: Source = _truth()
@@ -238,7 +239,7 @@ class Score(Supplying, Scoring, Job):
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Rank(Supplying, Comparing, Job):
     command = "rank"
     truth: Source = _truth()
@@ -268,13 +269,13 @@ class Rank(Supplying, Comparing, Job):
     in_order: bool = option(False, bool, None, "Lists have no rank or score: the order of their rows is the rank.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Describe(Titled, Paged, Scaled, Job):
     command = "describe"
     ratings: Source = _ratings()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class SplitFiles(Audited, Splitting, Scaled, Job):
     command = "split"
     ratings: Source = _ratings()
@@ -283,7 +284,7 @@ class SplitFiles(Audited, Splitting, Scaled, Job):
     format: str = option("parquet", str, "KIND", "parquet (default) or csv.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Generate(Seeded):
     command: ClassVar[str] = "generate"
     out: PathLike = option(MISSING, str, "OUT", "The file to write: .csv, .tsv, .parquet, .arrow or .jsonl.")

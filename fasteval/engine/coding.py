@@ -55,13 +55,19 @@ class MetIds:
         with self._lock:
             if len(self._met) < self._most_slots and (2 * self._count > len(self._met) or len(self._met) == WAYS):
                 known, size = self._met, max(_FEWEST_MET, 1 << (4 * self._count).bit_length())
-                self._met = np.zeros(min(size, self._most_slots), np.int64)
+                self._met = _empty_lines(min(size, self._most_slots))
                 find_unmet(known, self._met, np.empty(len(known), np.uint32))
             met = self._met
         rows = np.empty(len(checks), np.uint32)
         count = find_unmet(checks, met, rows)
         self._count += count
         return rows[:count]
+
+
+def _empty_lines(slots: int) -> Array:
+    """Make zeros that start where a cache line does. NumPy's own would put each set of slots across two lines."""
+    room = np.zeros(slots + WAYS, np.int64)
+    return room[-room.ctypes.data // room.itemsize % WAYS :][:slots]
 
 
 @dataclass(frozen=True)

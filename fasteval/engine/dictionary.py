@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 
-from fasteval.engine.rows import Array, Ids
+from fasteval.engine.rows import Array, Ids, as_bits, marked
 from fasteval.kernels.dictionary import number
 
 _SMALL_TABLE = 1 << 16
+_ROOMY_SLOTS = 1 << 20
+_MOST_GAPS = 4  # For each row, a table by code may have this many places that no id fills.
 
 
 class Dictionary:
@@ -57,7 +60,9 @@ class Dictionary:
 
     def _allocate(self, capacity: int) -> None:
         self._known = np.empty((capacity, 2), np.int64)
-        self._slots = np.zeros(2 << (capacity - 1).bit_length(), np.int32)
+        # An id that is not in its first slot costs a mispredicted branch, so a small table is kept nearly empty.
+        slots = max(2 * capacity, min(8 * capacity, _ROOMY_SLOTS))
+        self._slots = np.zeros(1 << (slots - 1).bit_length(), np.int32)
 
     def _grow(self) -> None:
         known = self.ids
@@ -74,6 +79,42 @@ class Dictionary:
         return done
 
 
+class ItemCodes:
+    """Codes that tell ids apart and take few values, but may leave gaps. Small integers are then their own codes."""
+
+    def __init__(self, first: Ids) -> None:
+        """`first` are the first ids to be coded."""
+        highest = int(as_bits(first.keys).max(initial=0))
+        is_small = first.checks is None and highest < max(_SMALL_TABLE, min(_MOST_GAPS * len(first.keys), 1 << 28))
+        self._own = highest + 1 if is_small else 0  # the ids below this are their own codes
+        self._others = Dictionary()
+
+    @property
+    def size(self) -> int:
+        return self._own + self._others.size
+
+    def copy(self) -> ItemCodes:
+        return copy.deepcopy(self)
+
+    def encode(self, ids: Ids) -> Array:
+        return self._coded(ids, self._others.encode)
+
+    def find(self, ids: Ids) -> Array:
+        """Give an id that was never coded a code that no coded id has, of at most `size`."""
+        return self._coded(ids, self._others.find)
+
+    def _coded(self, ids: Ids, code: Callable[[Ids], Array]) -> Array:
+        if not self._own:
+            return code(ids)
+        is_other = as_bits(ids.keys) >= self._own  # Negative ids count as large.
+        if ids.checks is not None:
+            is_other |= ids.checks != 0
+        codes = ids.keys.astype(np.int32, copy=bool(is_other.any()))
+        if len(others := marked(is_other)):
+            codes[others] = self._own + code(ids.take(others))
+        return codes
+
+
 class Totals:
     """An array of sums for each id. It grows in place, so that merging many small ones takes linear time."""
 
@@ -86,6 +127,13 @@ class Totals:
         """Take a row of sums for each of the dictionary's codes."""
         totals = cls(sums.shape[1:])
         totals.dictionary, totals._sums = dictionary.copy(), sums
+        return totals
+
+    @classmethod
+    def counting(cls, ids: Ids) -> Totals:
+        """Count how often each id occurs."""
+        totals = cls(())
+        totals._sums = np.bincount(totals.dictionary.encode(ids)).astype(np.float64)
         return totals
 
     @property

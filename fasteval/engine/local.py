@@ -96,12 +96,16 @@ class LocalEngine(ExitStack):
         count = max(count, min(int(rows.sum()) // (SHARD_ROWS // 4), self.budget.cores - 1))  # No core is left idle.
         count = min(1 << count.bit_length(), buckets)
         # Giant users make giant shards, of which fewer fit in memory side by side.
-        in_hand = np.sort(need.reshape(count, -1).sum(axis=1))[::-1].cumsum()
-        at_once = np.count_nonzero(in_hand <= self.budget.room * _SHARDS_PERCENT // 100)
-        return LocalShards(self, tables, count, max(int(at_once), 1))
+        by_shard = need.reshape(count, -1).sum(axis=1)
+        order = np.argsort(-by_shard, kind="stable")
+        at_once = np.count_nonzero(by_shard[order].cumsum() <= self.budget.room * _SHARDS_PERCENT // 100)
+        return LocalShards(self, tables, order.tolist(), max(int(at_once), 1))
 
     def run(self, parts: Iterable[Part], make_step: Callable[[], Step[Any]], at_once: int | None = None) -> Outcome:
-        """Hand each part to a worker. This thread only files the runs that they keep, in order."""
+        """Hand each part to a worker. This thread only files the runs that they keep.
+
+        Batches are filed in order. Shards, of which only `at_once` are worked on together, are filed as they end.
+        """
         steps = StepsByThread(make_step)
         builders: dict[str, TableBuilder] = defaultdict(partial(TableBuilder, self.store, self.pool))
         turns = threading.Semaphore(at_once or self.pool.workers)
@@ -112,7 +116,8 @@ class LocalEngine(ExitStack):
                 steps[threading.get_ident()].add(part)
             return part.kept
 
-        for kept in self.pool.ordered(partial(work, [part]) for part in parts):
+        results = self.pool.ordered if at_once is None else self.pool.unordered
+        for kept in results(partial(work, [part]) for part in parts):
             for table, run in kept:
                 builders[table].add(run)
         tables = {table: LocalTable(builder.finish()) for table, builder in builders.items()}
@@ -129,15 +134,20 @@ class LocalEngine(ExitStack):
 class LocalShards(Shards):
     engine: LocalEngine
     tables: Mapping[str, LocalTable]
-    count: int
+    order: list[int]  # the largest first, so that the others fill the time that it takes
     at_once: int
     stored: dict[tuple[int, str], dict[str, Run]] = field(default_factory=dict)
+
+    @property
+    def count(self) -> int:
+        return len(self.order)
 
     def run(self, make_step: Callable[[], Step[Shard]]) -> Outcome:
         return self.engine.run(map(self._shard, range(self.count)), make_step, self.at_once)
 
-    def _shard(self, number: int) -> Shard:
-        progress.announce(f"Working on shard {number + 1:,} of {self.count:,}")
+    def _shard(self, turn: int) -> Shard:
+        progress.announce(f"Working on shard {turn + 1:,} of {self.count:,}")
+        number = self.order[turn]
         return _LocalShard(_FEWEST_BUCKETS, _ShardTables(self, number), self, number)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fasteval.engine.dictionary import Dictionary
+from fasteval.engine.dictionary import Dictionary, ItemCodes
 from fasteval.engine.groups import Codes, Groups
 from fasteval.engine.rows import Array, Ids, Rows, row_count
 from fasteval.io.ids import Purpose
@@ -17,10 +17,10 @@ _ODD_NUMBERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB13311
 
 
 class Pairs:
-    """Rows sorted by user, with a dense code for each item. `firsts` points each at the first row of its pair."""
+    """Rows sorted by user, with a code for each item. `firsts` points each at the first row of its pair."""
 
-    def __init__(self, users: Dictionary, groups: Groups, items: Ids, known: Dictionary | None = None) -> None:
-        self.users, self.groups, self.items = users, groups, known or Dictionary()
+    def __init__(self, users: Dictionary, groups: Groups, items: Ids, known: ItemCodes | None = None) -> None:
+        self.users, self.groups, self.items = users, groups, known or ItemCodes(items)
         self.item_ids = items.map(groups.sort)
         self.item_codes = self.items.encode(self.item_ids)
         self.firsts = np.empty(len(self.item_codes), np.int32)
@@ -38,8 +38,8 @@ class Pairs:
         """For each row from `sorted_like`, find the first of our rows with its pair. `len(self)` stands for none."""
         return self.locate_sorted(groups.starts, self.items.find(items), self.items)
 
-    def locate_sorted(self, starts: Array, item_codes: Array, items: Dictionary) -> Array:
-        """Locate rows whose users and items have our codes, or further ones from the dictionary `items`."""
+    def locate_sorted(self, starts: Array, item_codes: Array, items: ItemCodes) -> Array:
+        """Locate rows whose users and items have our codes, or further ones from `items`."""
         at = np.empty(len(item_codes), np.int32)
         locate(self.groups.starts, self.item_codes, starts, item_codes, _marks(items), at)
         return at
@@ -111,5 +111,5 @@ def top_rows(starts: Array, scores: Array, sizes: Array, users: Array, items: Ar
     return top
 
 
-def _marks(items: Dictionary) -> Array:
+def _marks(items: ItemCodes) -> Array:
     return np.full(items.size + 1, -1, np.int32)

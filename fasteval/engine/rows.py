@@ -120,12 +120,16 @@ def take(rows: Rows, places: Array) -> Rows:
     return LazyRows(list(rows), len(places), lambda column: taken(rows[column], places))
 
 
+def marked(mask: NDArray[np.bool_]) -> Array:
+    """List the places at which the mask is true."""
+    places = np.empty(np.count_nonzero(mask), np.uint32)
+    if len(places):
+        grouping.find_marked(mask.view(np.uint8), places)
+    return places
+
+
 def where(rows: Rows, mask: NDArray[np.bool_]) -> Rows:
-    if (count := np.count_nonzero(mask)) == len(mask):
-        return rows
-    places = np.empty(count, np.uint32)
-    grouping.find_marked(mask.view(np.uint8), places)
-    return take(rows, places)
+    return rows if mask.all() else take(rows, marked(mask))
 
 
 def beside(rows: Rows, more: Rows, without: Sequence[str] = ()) -> Rows:

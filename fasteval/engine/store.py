@@ -20,7 +20,7 @@ from fasteval.kernels.threads import Pool
 
 # NumPy asks for huge pages for large arrays. Touching those cost a tenth of what small pages did.
 _SLAB_BYTES = 64 << 20
-_MERGE_BYTES = 24 << 20
+_MERGE_BYTES = 16 << 20
 
 
 class Store(ExitStack):
@@ -63,13 +63,15 @@ class TableBuilder:
         self._store, self._pool = store, pool
         self._merge_bytes = min(_MERGE_BYTES, store.room // (8 * pool.workers))
         self._waiting: list[Run] = []
+        self._waiting_bytes = 0
         self._kept: list[Future[Run]] = []
 
     def add(self, run: Run) -> None:
         if self._waiting and run.forms != self._waiting[0].forms:
             self._keep_waiting()
         self._waiting.append(run)
-        if run.is_batch or sum(waiting.nbytes for waiting in self._waiting) >= self._merge_bytes:
+        self._waiting_bytes += run.nbytes
+        if run.is_batch or self._waiting_bytes >= self._merge_bytes:
             self._keep_waiting()
 
     def finish(self) -> list[Run]:
@@ -80,6 +82,6 @@ class TableBuilder:
     def _keep_waiting(self) -> None:
         # The pool works in order, so these tasks cannot pile up behind the batches that feed them.
         self._kept.append(self._pool.submit(partial(self._store.keep, self._waiting)))
-        self._waiting = []
+        self._waiting, self._waiting_bytes = [], 0
         if len(self._kept) > self._pool.workers:
             self._kept[-self._pool.workers - 1].result()  # A full disk stops the run at once.

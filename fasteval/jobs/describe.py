@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fasteval.engine.dictionary import Dictionary, Totals
+from fasteval.engine.dictionary import Totals
 from fasteval.engine.needs import Needs
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Ids
@@ -113,9 +113,7 @@ def _describe_shard(spread: Spread | None, shard: Shard) -> _Described:
 
 def _sizes(counts: Array) -> Totals:
     """Count the users or items that have each number of ratings."""
-    sizes = Dictionary()
-    codes = sizes.encode(Ids(counts))
-    return Totals.of(sizes, np.bincount(codes, minlength=sizes.size).astype(np.float64))
+    return Totals.counting(Ids(counts))
 
 
 def _histogram(dataset: Dataset, scale: RatingScale) -> list[RatingCount]:

@@ -29,6 +29,11 @@ def bytes_below(data: In, start: int, value: int) -> Any:
     return load_word(np.packbits(data[start : start + 64] < value, bitorder="little"), 0)
 
 
+def words_equal(words: In, start: int, value: int) -> Any:
+    """Set one bit for each of the eight 64-bit integers from `start` that equals the value."""
+    return np.uint64(np.packbits(words[start : start + 8] == value, bitorder="little")[0])
+
+
 def load_word(data: In, start: int) -> Any:
     """Read the eight bytes from `start`, aligned or not, as one unsigned integer."""
     return data[start : start + 8].view(np.uint64)[0]

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from fasteval.kernels.bits import prefetch
+from fasteval.kernels.bits import lowest_bit, prefetch, words_equal
 from fasteval.kernels.hashing import home_slot
-from fasteval.kernels.jit import In, Out, kernel
+from fasteval.kernels.jit import In, Out, kernel, step
 
 WAYS = 8  # The slots of one cache line.
-_AHEAD = 32
-_CACHED_BITS = 16  # A table this small stays in the cache.
+_AHEAD = 64  # Rows between asking for a slot and needing it.
+_CACHED_BITS = 17  # A table this small stays in the cache.
 
 
 @kernel
@@ -22,39 +24,40 @@ def number(
     `known` holds each code's key and check. Small integers find their code plus one in `direct`, and other ids in the
     hash table `slots`. Unless it `adds`, a new id gets the code `size`.
     """
-    mask, last_key, last_check = np.uint64(len(slots) - 1), np.int64(0), 0
-    last_row = np.uint64(len(keys) - 1)
-    for row in range(np.uint64(len(keys))):
+    for row in range(len(keys)):
         key, check = np.int64(keys[row]), 0 if checks is None else checks[row]
         is_small = np.uint64(key) < np.uint64(len(direct)) and check == 0
         if is_small:
             slot = np.uint64(key)
             found = direct[slot]
-        elif row and key == last_key and check == last_check:
-            codes[row] = codes[row - np.uint64(1)]
-            continue
         else:
-            if bits > _CACHED_BITS:
-                prefetch(slots, home_slot(np.int64(keys[min(row + np.uint64(_AHEAD), last_row)]), bits))
-            slot = home_slot(key, bits)
+            if bits > _CACHED_BITS and row + _AHEAD < len(keys):
+                prefetch(slots, home_slot(np.int64(keys[row + _AHEAD]), bits))
+                prefetch(known, 2 * (slots[home_slot(np.int64(keys[row + _AHEAD // 2]), bits)] - 1))
+            slot = _slot_of(key, check, slots, bits, known)
             found = slots[slot]
-            while found and (known[np.uint64(found - 1), 0] != key or known[np.uint64(found - 1), 1] != check):
-                slot = (slot + np.uint64(1)) & mask
-                found = slots[slot]
         if not found:
             found = size + 1
             if adds:
                 if size == len(known):
-                    return int(np.int64(row)), size
+                    return row, size
                 known[size, 0], known[size, 1] = key, check
                 size += 1
-                if is_small:
-                    direct[slot] = size
-                else:
-                    slots[slot] = size
+                (direct if is_small else slots)[slot] = size
         codes[row] = found - 1
-        last_key, last_check = key, check
     return len(keys), size
+
+
+@step
+def _slot_of(key: Any, check: Any, slots: In, bits: int, known: In) -> Any:
+    """Find the slot that holds an id, or the empty one that would."""
+    slot = home_slot(key, bits)
+    while slots[slot]:
+        code = np.uint64(slots[slot] - 1)
+        if (known[code, 0] == key) & (known[code, 1] == check):
+            break
+        slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
+    return slot
 
 
 @kernel
@@ -64,17 +67,18 @@ def find_unmet(checks: In, met: Out, rows: Out) -> int:
     A full line forgets an id, and threads may race for a slot. Either only lists an id once more.
     """
     count = 0
-    lines = np.uint64(len(met) // WAYS - 1)
     for row in range(len(checks)):
-        check, later = checks[row], checks[min(row + _AHEAD, len(checks) - 1)]
-        prefetch(met, (np.uint64(later) >> np.uint64(8) & lines) * np.uint64(WAYS))
-        line = (np.uint64(check) >> np.uint64(8) & lines) * np.uint64(WAYS)
-        matches = used = 0
-        for way in range(np.uint64(WAYS)):
-            matches += met[line + way] == check
-            used += met[line + way] != 0
+        prefetch(met, _line_of(checks[min(row + _AHEAD, len(checks) - 1)], met))
+        check, line = checks[row], _line_of(checks[row], met)
+        matches = words_equal(met, line, check)
         if check and not matches:
-            met[line + np.uint64(used if used < WAYS else row % WAYS)] = check
+            empty = words_equal(met, line, 0)
+            met[line + (lowest_bit(empty) if empty else row % WAYS)] = check
             rows[count] = row
             count += 1
     return count
+
+
+@step
+def _line_of(check: Any, met: In) -> Any:
+    return check & (len(met) - WAYS)

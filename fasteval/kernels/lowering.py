@@ -13,7 +13,6 @@ from numba.extending import lower_builtin, type_callable
 from fasteval.kernels import bits
 
 _BYTE, _INT, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-_BYTES = ir.VectorType(_BYTE, 64)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
@@ -45,11 +44,14 @@ def _add_run(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.get_dummy_value()
 
 
-def _compare_bytes(operator: str, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    loaded = builder.load(_address(context, builder, signature, arguments, _BYTES), typ=_BYTES, align=1)
-    first = builder.insert_element(_BYTES(None), builder.trunc(arguments[2], _BYTE), _INT(0))
-    repeated = builder.shuffle_vector(first, first, ir.VectorType(_INT, 64)(None))
-    return builder.bitcast(builder.icmp_unsigned(operator, loaded, repeated), _WORD)
+def _compare_line(operator: str, lane: Any, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    """Compare 64 bytes, as lanes of this type, with one value, and give a bit for each lane."""
+    lanes = 512 // lane.width
+    line = ir.VectorType(lane, lanes)
+    loaded = builder.load(_address(context, builder, signature, arguments, line), typ=line, align=1)
+    first = builder.insert_element(line(None), builder.trunc(arguments[2], lane), _INT(0))
+    repeated = builder.shuffle_vector(first, first, ir.VectorType(_INT, lanes)(None))
+    return builder.zext(builder.bitcast(builder.icmp_unsigned(operator, loaded, repeated), ir.IntType(lanes)), _WORD)
 
 
 def _load_word(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -76,8 +78,9 @@ def _comparison_type(data: Any, start: Any, value: Any) -> Any:
 
 _define(bits.prefetch, lambda values, index: types.none(values, types.uint64), _prefetch)
 _define(bits.add_run, lambda values, index, amounts: types.none(values, types.uint64, amounts), _add_run)
-_define(bits.bytes_equal, _comparison_type, partial(_compare_bytes, "=="))
-_define(bits.bytes_below, _comparison_type, partial(_compare_bytes, "<"))
+_define(bits.bytes_equal, _comparison_type, partial(_compare_line, "==", _BYTE))
+_define(bits.bytes_below, _comparison_type, partial(_compare_line, "<", _BYTE))
+_define(bits.words_equal, _comparison_type, partial(_compare_line, "==", _WORD))
 _define(bits.load_word, lambda data, start: types.uint64(data, types.int64), _load_word)
 _define(bits.popcount, lambda word: types.int64(types.uint64), _popcount)
 _define(bits.lowest_bit, lambda word: types.int64(types.uint64), _lowest_bit)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Self, TypeVar
 
 Task = TypeVar("Task")
@@ -40,14 +39,23 @@ class Pool:
 
     def ordered(self, tasks: Iterable[Callable[[], Result]]) -> Generator[Result, None, None]:
         """Yield the results in order, with few enough tasks under way that memory stays bounded."""
-        pending: deque[Future[Result]] = deque()
+        return self._results(tasks, lambda pending: pending[0])
+
+    def unordered(self, tasks: Iterable[Callable[[], Result]]) -> Generator[Result, None, None]:
+        """Yield the results as they come, so that one long task holds up no other."""
+        return self._results(tasks, lambda pending: wait(pending, return_when=FIRST_COMPLETED).done.pop())
+
+    def _results(
+        self, tasks: Iterable[Callable[[], Result]], choose: Callable[[list[Future[Result]]], Future[Result]]
+    ) -> Generator[Result, None, None]:
+        pending: list[Future[Result]] = []
         try:
             for task in tasks:
                 pending.append(self.submit(task))
                 if len(pending) > self.workers:
-                    yield pending.popleft().result()
+                    yield pending.pop(pending.index(choose(pending))).result()
             while pending:
-                yield pending.popleft().result()
+                yield pending.pop(pending.index(choose(pending))).result()
         finally:
             for future in pending:
                 future.cancel()

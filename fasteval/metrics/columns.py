@@ -42,7 +42,8 @@ def single(values: Any, name: str) -> Any:
 
 
 def _array(values: Any, name: str) -> NDArray[Any]:
-    if isinstance(values, np.ma.MaskedArray):
+    # Looking at `np.ma` imports it, which a plain array is spared.
+    if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
         refuse({name: [np.ma.getmaskarray(values).ravel()]}, np.asarray, "is masked", shown=False)
     try:
         array = np.asarray(values)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fasteval.engine.dictionary import Dictionary, Totals
 from fasteval.engine.pairs import Indexed
-from fasteval.engine.rows import Array, Ids, Rows, taken
+from fasteval.engine.rows import Array, Ids, Rows, marked, taken
 from fasteval.engine.steps import Shard
 from fasteval.io.ids import Purpose
 from fasteval.kernels.hashing import pair_units
@@ -32,7 +32,7 @@ class Catalogue:
     @classmethod
     def of(cls, dataset: Dataset, seed: int) -> Catalogue:
         totals, training_users, test_users = dataset.shards.reduce(_count_users)
-        ids, users = totals.dictionary.ids, totals.sums[:, 0]
+        ids, users = totals.dictionary.ids, totals.sums
         # Equally popular items go by their hash, since the order in which shards met them may vary.
         units = np.empty(len(users))
         pair_units(np.zeros_like(ids.keys), ids.keys, seed, int(Purpose.TIES), units)
@@ -60,6 +60,5 @@ class Catalogue:
 def _count_users(shard: Shard) -> tuple[Totals, int, int]:
     """Count the training users of each item, all training users, and the users of the truth."""
     pairs = Indexed(shard[TRAINING_ROWS]).pairs()
-    codes = pairs.item_codes[pairs.firsts == np.arange(len(pairs))] if pairs.repeats else pairs.item_codes
-    users = np.bincount(codes, minlength=pairs.items.size).astype(np.float64)
-    return Totals.of(pairs.items, users[:, None]), pairs.users.size, shard.shared(HELD, Indexed).users.size
+    rated = pairs.item_ids.take(marked(pairs.firsts == np.arange(len(pairs)))) if pairs.repeats else pairs.item_ids
+    return Totals.counting(rated), pairs.users.size, shard.shared(HELD, Indexed).users.size
