@@ -68,10 +68,14 @@ def command(*arguments, **options):
 
 
 def script(function, *arguments, runs_in=None, **options):
-    """A process that imports only `benchmarks.<module>.<function>`'s module, and prints its result."""
+    """Make a process that imports only `benchmarks.<module>.<function>`'s module, and prints its result.
+
+    Like our command, it runs without the garbage collector and exits without tearing down, which saves it 50 ms or more.
+    """
     module, _, name = function.rpartition(".")
     code = (
-        f"import json, sys; from benchmarks.{module} import {name}; print(json.dumps({name}(*json.loads(sys.argv[1]))))"
+        f"import gc, json, os, sys; gc.disable(); from benchmarks.{module} import {name}; "
+        f"print(json.dumps({name}(*json.loads(sys.argv[1]))), flush=True); os._exit(0)"
     )
     python = runs_in.python if runs_in else sys.executable
     return Process([python, "-c", code, json.dumps(arguments, default=str)], runs_in=runs_in, **options)

@@ -63,7 +63,8 @@ def split(path, ids, out):
         "train": ratings.lazy().filter(pl.Series(~is_test)),
         "test": ratings.lazy().filter(pl.Series(is_test)),
     }
-    collect(*(side.sink_parquet(Path(out, f"{name}.parquet"), lazy=True) for name, side in sides.items()))
+    files = {Path(out, f"{name}.parquet"): side for name, side in sides.items()}
+    collect(*(side.sink_parquet(file, compression_level=1, lazy=True) for file, side in files.items()))
 
 
 def _sums(plan, key):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -101,17 +103,26 @@ def size_text(size: int) -> str:
 
 def available_memory(root: Path = Path("/")) -> int:
     """Give the machine's available memory, or what is left under the tightest limit of a container around us."""
+    left = [int(psutil.virtual_memory().available)]
+    for file in _limit_files(root):
+        with suppress(OSError, ValueError):  # "max" is no limit.
+            left.append(max(int(file.read_text()) - _used(file.parent), 1 << 20))
+    return min(left)
+
+
+@cache
+def _limit_files(root: Path) -> list[Path]:
+    """Find the files that hold the memory limits of our control groups, and of those above them."""
     groups = ["/"]
     with suppress(OSError):
         groups += re.findall(r"^\d+:(?:memory)?:(.*)", (root / "proc/self/cgroup").read_text(), re.MULTILINE)
     folders = {parent.relative_to("/") for group in groups for parent in (Path(group), *Path(group).parents)}
-    left = [int(psutil.virtual_memory().available)]
-    for folder in folders:
-        for file in (folder / "memory.max", folder / "memory.high", "memory" / folder / "memory.limit_in_bytes"):
-            path = root / "sys/fs/cgroup" / file
-            with suppress(OSError, ValueError):  # "max" is no limit.
-                left.append(max(int(path.read_text()) - _used(path.parent), 1 << 20))
-    return min(left)
+    files = (
+        root / "sys/fs/cgroup" / file
+        for folder in folders
+        for file in (folder / "memory.max", folder / "memory.high", "memory" / folder / "memory.limit_in_bytes")
+    )
+    return list(filter(os.path.exists, files))
 
 
 def _used(group: Path) -> int:

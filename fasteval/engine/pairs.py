@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from fasteval.engine.rows import Array, Ids, Rows, row_count
 from fasteval.io.ids import Purpose
 from fasteval.kernels.pairs import find_firsts, locate
 from fasteval.kernels.top import pick_top
+
+Result = TypeVar("Result")
 
 _ODD_NUMBERS = np.array([0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB], np.uint64).view(np.int64)
 
@@ -61,6 +64,14 @@ class Indexed:
         self._user_codes: Array | None = None
         self._groups: Groups | None = None
         self._pairs: dict[tuple[str, ...], Pairs] = {}
+        self._derived: dict[Callable[[Rows], Any], Any] = {}
+
+    def derived(self, function: Callable[[Rows], Result]) -> Result:
+        """Give what a function makes of the rows. It is worked out once, however many jobs share them."""
+        if function not in self._derived:
+            self._derived[function] = function(self.rows)
+        result: Result = self._derived[function]
+        return result
 
     @property
     def user_codes(self) -> Array:

@@ -26,7 +26,7 @@ from fasteval.io.list_lines import open_list_lines
 from fasteval.io.ranked import is_sparse, sparse_frame
 from fasteval.io.request import ReadOptions, Request
 from fasteval.io.room import Room
-from fasteval.io.sheets import open_sheet
+from fasteval.io.sheets import filled_sheets, open_sheet
 from fasteval.io.sources import (
     Part,
     find_parts,
@@ -165,9 +165,8 @@ class Opener:
 
     def _sheets(self, part: Part, workbook: Any) -> list[Part]:
         """List the sheets that hold anything. Hidden ones count only when there is no other."""
-        tops = [workbook.load_sheet(name, header_row=None, n_rows=1) for name in workbook.sheet_names]
-        filled = [top for top in tops if top.width]
-        sheets = [replace(part, name=f"{part.name}/{top.name}", sheet=(workbook, top.name)) for top in filled]
+        filled = filled_sheets(workbook)
+        sheets = [replace(part, name=f"{part.name}/{top.name}", sheet=(workbook, top)) for top in filled]
         if hidden := [top.name for top in filled if top.visible != "visible"]:
             if len(hidden) == len(filled):
                 return sheets

@@ -63,7 +63,7 @@ class Part:
     opener: Callable[[], IO[bytes]]
     path: Path | None = None  # set when the part is a regular file with a name
     partition: dict[str, str | None] = field(default_factory=dict)  # from Hive's key=value folders
-    sheet: tuple[Any, str] | None = None  # a workbook, and the name of one of its sheets
+    sheet: tuple[Any, Any] | None = None  # a workbook, and the first rows of one of its sheets
     state: FileState | None = None
     is_named: bool = False  # by the user, rather than found in a folder, glob or archive
 

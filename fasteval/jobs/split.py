@@ -12,7 +12,7 @@ import polars as pl
 
 from fasteval import progress
 from fasteval.engine.needs import Needs
-from fasteval.engine.rows import ROW, Rows
+from fasteval.engine.rows import ROW, Rows, taken
 from fasteval.engine.steps import Shard, summing
 from fasteval.errors import OutputError
 from fasteval.io.read import Input
@@ -111,4 +111,4 @@ def _side(given: Input, wanted: list[int], frame: pl.DataFrame, held: Rows) -> p
     if not given.has_header and len(names) == len(roles) + 1 and "timestamp" not in roles.values():
         roles.setdefault(f"column {len(names)}", "timestamp")
     written = pl.DataFrame({roles.get(source, source): frame[column] for column, source in names.items()})
-    return written.filter(np.isin(np.arange(256), wanted)[labels])
+    return written.filter(taken(np.isin(np.arange(256), wanted), labels))

@@ -29,6 +29,16 @@ def all_within(numbers: In, limit: float) -> bool:
 
 
 @kernel
+def count_absent_and_equal(predictions: In, truth: In) -> tuple[int, int]:
+    """Count the predictions that are NaN, and those that are exactly the truth."""
+    absent = equal = 0
+    for row in range(len(predictions)):
+        absent += predictions[row] != predictions[row]
+        equal += predictions[row] == truth[row]
+    return absent, equal
+
+
+@kernel
 def multiply_between(integers: In, factor: int, least: int, most: int, products: Out) -> bool:
     """Multiply integers by a factor, and tell whether all of them were from `least` to `most`."""
     within = 0

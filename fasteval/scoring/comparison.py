@@ -70,10 +70,8 @@ def comparisons(
 def digests(rows: Rows) -> dict[str, int]:
     """Digest each column beside the user, so that runs which read different columns can be compared."""
     users, prefix = (rows["user"], "user,") if "user" in rows else (np.zeros(row_count(rows), np.int32), "")
-    # Adding zero gives -0.0 the bits of 0.0.
-    columns = {"rating": (rows["rating"] + 0.0).view(np.int64)} if "rating" in rows else {}
-    columns |= {"item": rows["item"]} if "item" in rows else {}
-    return {prefix + column: int(digest(users, values)) for column, values in columns.items()}
+    found = {f"{prefix}rating": digest(users, None, rows["rating"])} if "rating" in rows else {}
+    return found | ({f"{prefix}item": digest(users, rows["item"], None)} if "item" in rows else {})
 
 
 def fingerprint(summed: Mapping[str, int]) -> dict[str, str]:

@@ -148,7 +148,7 @@ class ErrorScoring:
             shard.keep_by_user(SCORED, Ids.of(test.rows, "user").columns("user") | {LIKED: is_liked} | scored)
         moments = {key: user_moments(key, by_user, self.same_rows) for key in keys}
         sliced = {by: one.total(self.slice_keys, self.same_rows, self.budget) for by, one in slices.items()}
-        return Scores(models, moments, sliced, digests(test.rows))
+        return Scores(models, moments, sliced, test.indexed.derived(digests))
 
     def _summarise_model(
         self,

@@ -104,7 +104,7 @@ class ListScoring:
             audits,
             shown,
             sliced,
-            digests(truth.rows),
+            truth.derived(digests),
         )
 
     def findings(self, scores: ListScores, dataset: Dataset) -> Findings:

@@ -17,6 +17,7 @@ from fasteval.engine.steps import Shard, Shards
 from fasteval.engine.summary import Highest
 from fasteval.errors import InputError, UsageError
 from fasteval.io.read import Input
+from fasteval.kernels.checks import count_absent_and_equal
 from fasteval.report.document import JoinCounts
 from fasteval.scoring.matching import Match
 from fasteval.scoring.models import Predicted, outside_unit
@@ -161,10 +162,11 @@ def _audited(
 ) -> tuple[Array, Audit]:
     """Without a match, the predictions are in the truth's own rows."""
     values, conflict = (offered[column], None) if match is None else match.values(offered[column])
-    ratings, absent = truth["rating"], np.isnan(values)
-    missing, sample, unlike = int(np.count_nonzero(absent)), None, 0
+    ratings = truth["rating"]
+    missing, equal = count_absent_and_equal(values, ratings)
+    sample, unlike = None, 0
     if missing and all(column in truth for column in shown):
-        rows = where(truth, absent)
+        rows = where(truth, np.isnan(values))
         order = tie_breaks({"user": rows[shown[0]].astype(np.int64), "item": rows[shown[-1]].astype(np.int64)}, 0)
         sample = Highest.of(pair_frame(rows, shown).insert_column(0, pl.Series("order", order)), _SAMPLE)
     if match is not None and "witness" in offered:
@@ -176,7 +178,7 @@ def _audited(
         extra=match.extra if match else 0,
         duplicate=match.duplicate if match else 0,
         not_a_number=(match.found if match else len(values)) - matched,
-        equal_to_truth=int(np.count_nonzero(values == ratings)),
+        equal_to_truth=equal,
         unlike_truth=unlike,
         sample=sample,
         conflicts=[(pair_frame(take(truth, np.array([conflict.row])), shown), conflict.values)] if conflict else [],

@@ -91,7 +91,7 @@ for module in pkgutil.walk_packages(fasteval.__path__, "fasteval."):
         importlib.import_module(module.name)
 assert not {"numba", "llvmlite"} & set(sys.modules)
 with threads.Pool(4) as pool:
-    assert len(set(pool.ordered([lambda: hashing.digest(np.arange(3), np.arange(3))] * 4))) == 1
+    assert len(set(pool.ordered([lambda: hashing.digest(np.arange(3), np.arange(3), None)] * 4))) == 1
 print("numba" in sys.modules)
 """
     assert [finish(start("-c", script, NUMBA_CACHE_DIR=tmp_path)) for _ in range(2)] == ["True", "False"]
