@@ -49,9 +49,9 @@ COMMANDS = [
         [faster(2), faster(3), faster(10, "pandas"), memory_within(0.5), FREE_CALLER],
     ),
     _anyones("evaluate-library", 10 * M, commands.evaluate_library, [NOT_SLOWER]),
-    Case("evaluate-default-models", 10 * M, commands.evaluate_default, _NEVER_WORSE),
+    _anyones("evaluate-default-models", 10 * M, commands.evaluate_default, _NEVER_WORSE),
     *(
-        Case(f"evaluate-{split}-split", rows, partial(commands.evaluate_split, split=split), _NEVER_WORSE)
+        _anyones(f"evaluate-{split}-split", rows, partial(commands.evaluate_split, split=split), _NEVER_WORSE)
         for split in ("hash", "time", "last")
         for rows in (10 * M, 25 * M)
     ),
@@ -75,10 +75,11 @@ COMMANDS = [
     Case("backtest", 25 * M, partial(commands.backtest, weeks=52), [faster(2)]),
     # The windows end with 2012, while users are still joining, and so test about an eighth of the rows.
     Case("backtest-until", 25 * M, partial(commands.backtest, weeks=13, until=1_356_998_400), [faster(2)]),
-    Case("split", 10 * M, commands.split, [NOT_SLOWER]),
+    _anyones("split", 10 * M, commands.split, [NOT_SLOWER]),
     Case("split", 25 * M, commands.split, [NOT_SLOWER]),
     _anyones("score", 100 * K, score),
     Case("score", 1 * M, commands.score_beside_lenskit),
+    Case("score", 10 * M, commands.score_beside_lenskit, [NOT_SLOWER]),
     _anyones("score", 25 * M, score, [NOT_SLOWER, faster(2)]),
     _anyones("score", 100 * M, score, [faster(2), faster(3), memory_within(0.5)]),
     _anyones(
@@ -88,14 +89,19 @@ COMMANDS = [
         [NOT_SLOWER, faster(1.25), NO_MORE_MEMORY],
     ),
     _anyones("score-csv", 10 * M, commands.score_csv, [NOT_SLOWER]),
+    _anyones("score-on-id", 10 * M, commands.score_on_id, [NOT_SLOWER]),
+    _anyones("score-by-month", 10 * M, commands.score_by_month, [NOT_SLOWER]),
+    _anyones("score-liked", 10 * M, commands.score_liked, [NOT_SLOWER]),
     Case("score-eight-models", 10 * M, partial(score, models=8), [NOT_SLOWER]),
     Case("rank", 1 * M, commands.rank_beside_libraries),
+    Case("rank", 10 * M, commands.rank_beside_libraries, [NOT_SLOWER]),
     Case("rank", 100 * M, rank, [faster(2), faster(3), NO_MORE_MEMORY]),
     Case("rank-popular", 10 * M, commands.rank_with_popular, [faster(10, "RecTools")]),
     Case(
         "rank-nested", 25 * M, commands.rank_nested, [within(1, commands.LONG_TABLE)], yardsticks=[commands.LONG_TABLE]
     ),
     _anyones("describe", 100 * K, describe),
+    _anyones("describe", 10 * M, describe, [NOT_SLOWER]),
     _anyones("describe", 25 * M, describe, [NOT_SLOWER]),
     Case("describe-parquet", 100 * M, commands.describe_parquet, [faster(2), NO_MORE_MEMORY]),
     Case("generate", 10 * M, commands.generate),
@@ -124,6 +130,7 @@ SHAPES = [
         )
         for rows in (10 * M, 25 * M)
     ),
+    Case("evaluate-written-dates", 10 * M, commands.evaluate_dates, [NOT_SLOWER]),
     Case("evaluate-pandas-frame", 10 * M, frames.evaluate_pandas, [NOT_SLOWER]),
     Case("score-text-ids", 10 * M, score, [faster(2), memory_within(0.75)], "text"),
     Case("score-sparse-ids", 10 * M, score, [NOT_SLOWER], "sparse"),

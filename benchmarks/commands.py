@@ -94,6 +94,13 @@ def evaluate_split(dump, split):
     return _four_models(dump, dump.csv(), split) | _parser(dump, (dump.csv(), _COLUMNS[split]))
 
 
+def evaluate_dates(dump):
+    def as_dates(frame):
+        return frame.with_columns(date=pl.from_epoch("timestamp").dt.to_string("%Y-%m-%d %H:%M:%S")).drop("timestamp")
+
+    return _four_models(dump, dump.changed("-dates.csv", as_dates), "time")
+
+
 def evaluate_parts(dump):
     return _four_models(dump, dump.parts(), "random") | _parser(dump, (dump.parts(), _USER_RATING))
 
@@ -153,6 +160,30 @@ def score(dump, peers=_TUNED, *, models=1, suffix=".parquet", shuffled=True):
 def score_csv(dump):
     predictions = dump.predictions(suffix=".csv"), ["userId", "movieId", "prediction"]
     return score(dump, suffix=".csv") | _parser(dump, (dump.csv(), _PAIR_RATING), predictions)
+
+
+def _score_with(options, peer, dump, files, *arguments):
+    theirs = script(f"peers.polars_options.{peer}", *files, dump.ids, dump.scale, *arguments)
+    return {OURS: command("score", *files, "--json", *options), "Polars": theirs}
+
+
+def score_on_id(dump):
+    """Kaggle's layout, with the predictions in the truth's order."""
+
+    def submission(_):
+        return pl.read_parquet(dump.predictions(shuffled=False), columns=["prediction"]).with_row_index("Id")
+
+    truth = dump.changed("-numbered.parquet", lambda frame: frame.with_row_index("Id"))
+    return _score_with(["--on=Id"], "on_id", dump, [truth, dump.changed("-submission.parquet", submission)])
+
+
+def score_by_month(dump):
+    return _score_with(["--by=month"], "by_month", dump, [dump.parquet(), dump.predictions()])
+
+
+def score_liked(dump):
+    like = 0.8 * dump.scale[1]
+    return _score_with([f"--like={like}"], "liked", dump, [dump.parquet(), dump.predictions()], like)
 
 
 def score_on_spark(dump):

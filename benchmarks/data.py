@@ -87,11 +87,14 @@ class Dump:
             ratings[key].dtype.is_integer() and ratings[key].is_between(0, 2**31 - 1).all() for key in ("user", "item")
         )
         kind = pl.Int64 if narrow else pl.String
+        # Peers read Unix seconds. Where the dump has something else, its rows are taken to be in order of time.
+        times = ratings.get_column("timestamp", default=pl.Series())
+        has_seconds = times.dtype.is_integer() and times.is_between(10**8, 2**31 - 1).fill_null(False).all()
         ratings = ratings.select(
             userId=pl.col("user").cast(kind),
             movieId=pl.col("item").cast(kind),
             rating="rating",
-            timestamp=pl.int_range(pl.len()) + 10**9,
+            timestamp=times if has_seconds else pl.int_range(pl.len()) + 10**9,
         )
         scale = fe.describe(ratings).to_dict()["scale"]
         name = "own-" + hashlib.sha256(ratings.hash_rows().to_numpy()).hexdigest()[:8]
@@ -214,11 +217,12 @@ class Dump:
         path = self.folder / f"{self.shape}-{short(self.rows)}{ending}"
         if not path.exists():
             # An interrupted run must not leave a short file that the next run would take for whole.
-            draft = self.folder / "draft" / path.name
+            draft = self.folder / "draft" / path.name / path.name
             shutil.rmtree(draft.parent, ignore_errors=True)
             draft.parent.mkdir(parents=True)
             write(draft)
             draft.rename(path)
+            draft.parent.rmdir()
         return path
 
 

@@ -70,7 +70,7 @@ def command(*arguments, **options):
 def script(function, *arguments, runs_in=None, **options):
     """Make a process that imports only `benchmarks.<module>.<function>`'s module, and prints its result.
 
-    Like our command, it runs without the garbage collector and exits without tearing down, which saves it 50 ms or more.
+    Like our command, it runs without the garbage collector and exits without tearing down, which saves it about 50 ms.
     """
     module, _, name = function.rpartition(".")
     code = (

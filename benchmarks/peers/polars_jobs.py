@@ -31,16 +31,24 @@ def _score(truth, predictions, ids, scale):
     heads = collect(truth.select(USER, ITEM).head(100), predictions.select(USER, ITEM).head(100))
     if heads[0].equals(heads[1]) and (model := _score_in_order(truth, predictions, scale)):
         return model
-    if ids == "int32":
-        keyed = truth.select(RATING, pair=packed_pair())
-        joined = keyed.join(predictions.select("prediction", pair=packed_pair()), on="pair", how="left")
-        joined = joined.with_columns(userId=(pl.col("pair") // 2**32).cast(pl.Int32))
-    else:
-        joined = truth.join(predictions, on=["userId", "movieId"], how="left")
+    return audited(left_joined(truth, predictions, ids), truth, predictions, scale)[0]
+
+
+def left_joined(truth, predictions, ids):
+    if ids != "int32":
+        return truth.join(predictions, on=["userId", "movieId"], how="left")
+    keyed = truth.with_columns(pair=packed_pair()).drop("userId", "movieId")
+    joined = keyed.join(predictions.select("prediction", pair=packed_pair()), on="pair", how="left")
+    return joined.with_columns(userId=(pl.col("pair") // 2**32).cast(pl.Int32))
+
+
+def audited(joined, truth, predictions, scale, *more):
+    """The model's figures with its audit, and then the results of `more`, in one run over the join."""
     counts = joined.select(pl.len(), pl.col("prediction").null_count())
-    (model,), counts = tally(joined, ["prediction"], scale, counts)
+    (model,), counts, *results = tally(joined, ["prediction"], scale, counts, *more)
     sizes = (plan.select(pl.len()).collect().item() for plan in (truth, predictions))
-    return {**model, "join": formulas.audit(*sizes, *counts.row(0))}
+    del model["name"]
+    return {**model, "join": formulas.audit(*sizes, *counts.row(0))}, *results
 
 
 def _score_in_order(truth, predictions, scale):

@@ -23,6 +23,8 @@ def scan(path, ids, scale=None):
         "rating": pl.Float32 if scale and scale.fits_float32 else pl.Float64,
         "timestamp": pl.Int32,
         "prediction": pl.Float64,
+        "date": pl.String,
+        "Id": pl.Int32,
     }
     if path.endswith(".parquet"):
         plan = pl.scan_parquet(path)
@@ -30,7 +32,12 @@ def scan(path, ids, scale=None):
     files = sorted(Path(path).iterdir()) if Path(path).is_dir() else [Path(path)]
     with files[0].open() as file:
         header = file.readline().strip().split(",")
-    return pl.scan_csv(files, schema={name: types[name] for name in header}, quote_char=None)
+    plan = pl.scan_csv(files, schema={name: types[name] for name in header}, quote_char=None)
+    if "date" not in header:
+        return plan
+    # This is six times as fast as having the reader parse the dates.
+    dates = pl.col("date").str.to_datetime("%Y-%m-%d %H:%M:%S", cache=False)
+    return plan.with_columns(timestamp=dates.to_physical()).drop("date")
 
 
 def flag_sorted(frame, key="userId"):

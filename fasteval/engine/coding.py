@@ -15,6 +15,7 @@ from fasteval.engine.rows import Array, Ids, Rows
 from fasteval.engine.steps import Batch, Step
 from fasteval.engine.summary import Extent, merge
 from fasteval.errors import LimitError, UsageError
+from fasteval.io.ids import stripped
 from fasteval.io.read import Input
 from fasteval.kernels.dictionary import WAYS, find_unmet
 
@@ -157,4 +158,4 @@ def as_labels(column: pl.Series, name: str) -> pl.Series:
     if column.dtype in (pl.Int32, pl.Int64) and not column.has_nulls():
         return column
     column = column.dt.to_string("polars") if column.dtype == pl.Duration else column
-    return column.cast(pl.String).str.strip_chars().fill_null("")
+    return stripped(column.cast(pl.String)).fill_null("")

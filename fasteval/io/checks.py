@@ -70,7 +70,7 @@ def _in_role(batch: Batch, column: pl.Series, role: str, table: Table, request: 
     if role in ("user", "item"):
         return _ids(batch, column, role)
     if role == "model":
-        return _as_names(column)
+        return _as_names(column).cast(pl.String)
     if role == "title":
         return column.cast(pl.String).str.strip_chars().replace("", None)
     if role == "timestamp":
@@ -80,8 +80,12 @@ def _in_role(batch: Batch, column: pl.Series, role: str, table: Table, request: 
 
 def _as_names(column: pl.Series) -> pl.Series:
     """Spell values that rows are matched on in one way, whatever their type."""
-    text = ids.spelled_out(column).cast(pl.String).replace({"True": "true", "False": "false"})
-    return ids.canonical(text).cast(pl.String).fill_null("")
+    if not column.dtype.is_integer():
+        column = ids.spelled_out(column).cast(pl.String)
+        for word in ("True", "False"):
+            column = column.replace(word, word.lower()) if (column == word).any() else column
+    spelled = ids.canonical(column)
+    return spelled.cast(pl.String).fill_null("") if spelled.has_nulls() else spelled
 
 
 def _without_blanks(batch: Batch, has_header: bool) -> Batch:

@@ -1,4 +1,4 @@
-"""What makes two ids the same, their stable hash, and their dense codes.
+"""What makes two ids the same, and their stable hash.
 
 An id column is Int32, Int64 or String. In a String column, a whole number is written as an integer is.
 """
@@ -21,7 +21,6 @@ from fasteval.kernels.chunks import BLOCK_ROWS
 from fasteval.kernels.threads import parallel, spans
 
 _INT32, _INT64 = np.iinfo(np.int32), np.iinfo(np.int64)
-_SMALL_TABLE = 1 << 16
 _UUID_BYTES, _UUID_GROUPS = 16, ((0, 8), (8, 4), (12, 4), (16, 4), (20, 12))
 
 
@@ -70,6 +69,12 @@ def spelled_out(column: pl.Series) -> pl.Series:
     digits = pl.first().bin.encode("hex")
     groups = (digits.str.slice(start, length) for start, length in _UUID_GROUPS)
     return column.to_frame().select(pl.concat_str(groups, separator="-")).to_series()
+
+
+def stripped(text: pl.Series) -> pl.Series:
+    """Strip the spaces around each value. Finding that there are none takes a twentieth as long."""
+    text = text.rechunk()
+    return text if _is_tidy(text) else text.str.strip_chars()
 
 
 def _is_tidy(text: pl.Series) -> bool:

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from fasteval.errors import InputError, UsageError
+from fasteval.io.ids import stripped
 from fasteval.io.table import NUMBER, Batch, shown
 from fasteval.kernels.checks import multiply_between
 
@@ -178,7 +179,7 @@ def _readings(batch: Batch, days: tuple[str, ...], units: list[str], exact: bool
             f"{batch.place(0)}: the time column holds {column.dtype.base_type()} values, not dates or Unix times. "
             "Convert it, or name another column with --timestamp."
         )
-    elif len(text := column.cast(pl.String).str.strip_chars()):
+    elif len(text := stripped(column.cast(pl.String))):
         if not exact and NUMBER.fullmatch(text[0] or ""):
             whole = text.cast(pl.Int64, strict=False)
             column = _from_numbers(
@@ -260,13 +261,21 @@ def _from_text(text: pl.Series, day: str, exact: bool) -> pl.Series:
         if spelling is None:
             break
         spellings.remove(spelling)
-        times = times.fill_null(_parsed(text, spelling))
+        for attempt in dict.fromkeys([_of_fixed_width(spelling, first[0]), spelling]):
+            times = times.fill_null(_parsed(text, attempt)) if times.has_nulls() else times
     return times
+
+
+def _of_fixed_width(spelling: str, example: str) -> str:
+    """Narrow a spelling to times that are written just like this one. Polars parses those ten times as fast."""
+    fraction = re.search(r":\d\d\.(\d{3}|\d{6}|\d{9})(?!\d)", example)
+    spelling = spelling.replace("%.f", f".%{len(fraction[1])}f" if fraction else "")
+    return spelling.replace("%#z", next((utc for utc in ("Z", "+00:00") if example.endswith(utc)), "%#z"))
 
 
 def _parsed(text: pl.Series, spelling: str) -> pl.Series:
     try:
-        times = pl.first().str.to_datetime(spelling, time_unit="us", strict=False).dt.epoch("us")
+        times = pl.first().str.to_datetime(spelling, time_unit="us", strict=False, cache=False).dt.epoch("us")
         # "%Y" also takes two digits, and would put 01/02/03 in the year 1.
         return text.to_frame().lazy().select(pl.when(times >= EARLIEST).then(times)).collect().to_series()
     except pl.exceptions.PolarsError as error:

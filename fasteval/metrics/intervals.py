@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,7 +79,7 @@ class Moments:
         gradient = np.zeros_like(self.mean)
         value = float(self.mean[top] / self.mean[bottom]) if self.mean[bottom] else 0.0
         if self.mean[bottom]:
-            gradient[[top, bottom]] = np.array([1, -value]) / self.mean[bottom]
+            gradient[top], gradient[bottom] = 1 / self.mean[bottom], -value / self.mean[bottom]
         return self._weighted(value, gradient, top, bottom)
 
     def root_ratio(self, squares: int, rows: int) -> Estimate:
@@ -141,7 +142,7 @@ class Estimate:
             max(self.unseen_spread, other.unseen_spread),
         )
 
-    @property
+    @cached_property
     def standard_error(self) -> float | None:
         """Work out the error by the delta method. It is None with fewer than two effective users."""
         if (users := self.effective_users) < _LEAST_USERS:
@@ -171,4 +172,7 @@ class Estimate:
 
 def t_quantile(degrees: float) -> float:
     """Give Student's 97.5% point to within 1e-5, for any degrees from 1 up, whole or not."""
-    return sum(term / float(degrees) ** power for power, term in enumerate(_STUDENT))
+    point = 0.0
+    for term in reversed(_STUDENT):
+        point = point / degrees + term
+    return float(point)

@@ -14,6 +14,7 @@ import numpy as np
 from fasteval.engine.groups import Groups
 from fasteval.engine.rows import Array, Rows, row_count, taken
 from fasteval.engine.steps import Batch, Engine, Shard, Table, summing
+from fasteval.kernels.ranking import find_cuts, weigh_others_above
 from fasteval.metrics.ranking import Side, Sweep, sweep
 from fasteval.report.document import CurvePoint
 
@@ -72,14 +73,11 @@ class Curve:
     def influences(self, scores: Array, is_liked: Array) -> Array:
         """Give each row's influence on the AUC, after DeLong, from its place among the other class."""
         assert self.auc is not None
-        cuts, reached, own = self.points[::-1, 0], self.points[::-1, 1:3], self.points[::-1, 3:]
-        # Just below, at and just above each threshold, since a tie counts as half.
-        knots = np.column_stack([np.nextafter(cuts, -np.inf), cuts, np.nextafter(cuts, np.inf)]).ravel()
-        above = np.stack([reached, reached - own / 2, reached - own], axis=1).reshape(-1, 2)
-        knots = np.maximum.accumulate(knots)
-        of_liked = (1 - np.interp(scores, knots, above[:, 1]) / self.others - self.auc) / self.liked
-        of_others = (np.interp(scores, knots, above[:, 0]) / self.liked - self.auc) / self.others
-        return np.asarray(np.where(is_liked, of_liked, of_others))
+        rising, found, above = self.points[::-1].copy(), np.empty(len(scores), np.int32), np.empty(len(scores))
+        find_cuts(scores, rising[:, 0].copy(), found)
+        weigh_others_above(scores, is_liked, found, rising, above)
+        of_liked = (1 - above / self.others - self.auc) / self.liked
+        return np.asarray(np.where(is_liked, of_liked, (above / self.liked - self.auc) / self.others))
 
 
 def _edges(sample: Array, ranges: int) -> Array:

@@ -237,6 +237,21 @@ def test_times_are_read_in_the_usual_spellings(file, first, last):
     assert dict(report.time) == {"first": "2020-02-02T00:00:00Z", "last": "2020-02-13T00:00:00Z"}
 
 
+def test_times_like_the_first_do_not_decide_how_the_others_are_read(file):
+    written = {
+        "2020-02-02T10:00:00Z": "2020-02-02T10:00:00Z",
+        "2020-02-02T10:00:00.250Z": "2020-02-02T10:00:00.250000Z",
+        "2020-02-02T10:00:00.000007+00:00": "2020-02-02T10:00:00.000007Z",
+        "2020-02-02T10:00:00.5+01:00": "2020-02-02T09:00:00.500000Z",
+        "2020-02-02T10:00:00-03:00": "2020-02-02T13:00:00Z",
+        " 2020-02-02 10:00:00.123456789 ": "2020-02-02T10:00:00.123456Z",
+    }
+    for first in written:
+        for other, expected in written.items():
+            rows = f"1,1,3,{first.replace('2020', '2019')}\n1,2,4,{other}\n"
+            assert fe.describe(file(f"user,item,rating,time\n{rows}")).time.last == expected
+
+
 def test_a_late_row_settles_day_and_month_or_the_user_does(file, small_blocks):
     early = "user,item,rating,date\n" + "1,1,3,01/02/2020\n1,2,4,03/02/2020\n" * 60
     assert fe.describe(file(early + "1,3,5,13/02/2020\n")).time.first == "2020-02-01T00:00:00Z"
