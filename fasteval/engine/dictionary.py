@@ -38,12 +38,13 @@ class Dictionary:
         """Give each id its code, and a new id the next one."""
         if not self.size and len(ids.keys):
             self._prepare(ids)
-        codes, done = np.empty(len(ids.keys), np.int32), 0
+        codes, done, size_before = np.empty(len(ids.keys), np.int32), 0, self.size
         while True:
             done += self._number(ids, done, codes, adds=True)
             if done == len(codes):
                 return codes
-            self._grow()
+            # Where nearly every id has been new, as row numbers are, the rest are likely to be new too.
+            self._grow(len(codes) - done if self.size - size_before > 0.99 * done else 0)
 
     def find(self, ids: Ids) -> Array:
         """Give each id its code, and every unknown id the code `size`. Threads may share this."""
@@ -64,9 +65,9 @@ class Dictionary:
         slots = max(2 * capacity, min(8 * capacity, _ROOMY_SLOTS))
         self._slots = np.zeros(1 << (slots - 1).bit_length(), np.int32)
 
-    def _grow(self) -> None:
+    def _grow(self, expected: int) -> None:
         known = self.ids
-        self._allocate(self.size * (4 if self.size < 4 * _SMALL_TABLE else 2))
+        self._allocate(max(self.size + expected, self.size * (4 if self.size < 4 * _SMALL_TABLE else 2)))
         self._direct[:], self.size = 0, 0
         self._number(known, 0, np.empty(len(known.keys), np.int32), adds=True)
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +20,10 @@ _HEAD_BYTES = 1 << 20
 
 def block_bytes(batch_bytes: int) -> int:
     return min(batch_bytes, BLOCK_BYTES)
+
+
+def _first_lines(text: bytes, count: int) -> list[bytes]:
+    return [line[0] for line in islice(re.finditer(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++", text), count)]
 
 
 class Text:
@@ -44,7 +49,7 @@ class Text:
 
     def first_lines(self, count: int) -> list[bytes]:
         """Give up to this many of the first lines, with their line ends."""
-        while len(lines := self.head.splitlines(keepends=True)) < 3 and (more := next(self._chunks, b"")):
+        while len(lines := _first_lines(self.head, count + 3)) < 3 and (more := next(self._chunks, b"")):
             self.head += more
             self.check_length(len(lines[-1]) if lines else 0, len(lines))
         # The last may be cut short.

@@ -41,7 +41,7 @@ class Census(NamedTuple):
 
 def take_census(text: bytes, separator: int, width: int) -> Census:
     tail = np.frombuffer(text[len(text) // 64 * 64 :].ljust(64, b"x"), np.uint8)
-    inner = np.empty(len(text) if b'"' in text else 0, np.int32)  # Pages that stay untouched cost nothing.
+    inner = np.empty(len(text), np.int32)  # Pages that stay untouched cost nothing.
     found, end, records, runaway, count = _census(np.frombuffer(text, np.uint8), tail, separator, width, inner)
     inner = inner[: np.searchsorted(inner[:count], end)].copy()
     return Census(Found(found), end, records, records + len(inner), runaway, inner)

@@ -16,9 +16,13 @@ _SPREAD = np.uint64(0xD6E8FEB86659FD93)
 
 @kernel
 def spread(keys: In, count: int, groups: Out) -> None:
-    """Give each key one of `count` groups by its hash."""
-    for row in range(np.uint64(len(keys))):
-        high = np.uint64(np.int64(keys[row])) * _SPREAD >> np.uint64(32)
+    """Give each key one of `count` groups by its hash.
+
+    One multiplication would deal row numbers out so evenly that all groups fell on the same lines of the cache.
+    """
+    for row in range(len(keys)):
+        mixed = np.uint64(np.int64(keys[row])) * _SPREAD
+        high = (mixed ^ mixed >> np.uint64(32)) * _SPREAD >> np.uint64(32)
         groups[row] = high * np.uint64(count) >> np.uint64(32)
 
 
