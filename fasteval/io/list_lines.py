@@ -9,7 +9,7 @@ from functools import partial
 
 import polars as pl
 
-from fasteval.io.cells import QUOTED, split
+from fasteval.io.cells import QUOTED, Spelling, split
 from fasteval.io.delimited import Reader, unix_lines
 from fasteval.io.layout import SAMPLE_LINES, SEPARATORS, find_layout, split_line
 from fasteval.io.list_finder import is_long_without_header
@@ -20,6 +20,10 @@ from fasteval.io.text import Text
 
 _RUN = ["user", "iteration", "item", "stated rank", "score", "tag"]
 _QRELS = ["user", "iteration", "item", "relevance"]
+_WITH_COLON = r"^\s*(?P<user>[^\s,;|:]+):(?:\s+(?P<items>.*))?$"  # as in "1: 7 9" and "1: [7, 9]"
+
+# Turns a batch of lines into each line's user and items.
+_Cut = Callable[[Batch], pl.DataFrame]
 
 
 def as_trec(table: Table, options: ReadOptions) -> Table:
@@ -53,6 +57,10 @@ def open_list_lines(text: Text, options: ReadOptions) -> Table | None:
     """Give None for text that has a header, or that is some other table."""
     raw = text.first_lines(SAMPLE_LINES)
     lines = [text.decoded(line, number).rstrip("\r\n") for number, line in enumerate(raw, 1)]
+    matches = [re.match(_WITH_COLON, line) for line in lines if line.strip()]
+    if matches and all(matches):
+        spelling = Spelling.of([match["items"].strip() for match in matches if match and match["items"]])
+        return _table_of_lines(text, "user: items", partial(_cut_at_colon, spelling))
     separator = _separator(lines, options)
     rows = [split_line(line, separator) for line in lines]
     layout = find_layout(text.name, [row[:SAMPLE_LINES] for row in rows], options)
@@ -68,11 +76,14 @@ def open_list_lines(text: Text, options: ReadOptions) -> Table | None:
             return None
         if widths == {2} and separator != " ":  # The second cell may hold a whole list.
             return table
+    return _table_of_lines(text, form, partial(_cut_at_separators, separator), offset, start)
 
+
+def _table_of_lines(text: Text, form: str, cut: _Cut, offset: int = 0, start: int = 0) -> Table:
     def tasks(wanted: Wanted, batch_bytes: int) -> Iterator[Task]:
         blocks = (partial(_unix_block, load) for load in text.blocks(offset, batch_bytes))
         numbered = relay(blocks, lambda block, first: ((block, first), first + block.count(b"\n")), start + 1)
-        return (partial(_read, text, separator, piece, wanted) for piece in numbered)
+        return (partial(_read, text, cut, piece, wanted) for piece in numbered)
 
     return Table(text.name, form, ["user", "items"], tasks, skipped=start)
 
@@ -86,13 +97,26 @@ def _unix_block(load: Callable[[], bytes]) -> bytes:
     return unix_lines(load())
 
 
-def _read(text: Text, separator: str, piece: Callable[[], tuple[bytes, int]], wanted: Wanted) -> Batch:
+def _read(text: Text, cut: _Cut, piece: Callable[[], tuple[bytes, int]], wanted: Wanted) -> Batch:
     block, first = piece()
     if not block:
         return Batch.empty()
-    lines = pl.Series(text.decoded(block, first).split("\n")[:-1])
+    lines = pl.DataFrame({"line": text.decoded(block, first).split("\n")[:-1]})
+    batch = placed(lines, text.name, first, "line")
+    return replace(batch, frame=cut(batch)[list(wanted)])
+
+
+def _cut_at_separators(separator: str, batch: Batch) -> pl.DataFrame:
+    lines = batch.frame["line"]
     fields = split(lines, separator)
-    batch = placed(pl.DataFrame({"user": fields.list.first(), "items": fields.list.slice(1)}), text.name, first, "line")
     if separator != " " and (odd := lines.str.starts_with(separator) & (fields.list.len() > 0)).any():
         raise batch.fault(odd, lines, "the user id is empty", "Fill it in, or remove the row.")
-    return replace(batch, frame=batch.frame[list(wanted)])
+    return pl.DataFrame({"user": fields.list.first(), "items": fields.list.slice(1)})
+
+
+def _cut_at_colon(spelling: Spelling, batch: Batch) -> pl.DataFrame:
+    lines = batch.frame["line"]
+    parts = lines.str.extract_groups(_WITH_COLON).struct.unnest()
+    if (odd := parts["user"].is_null() & (lines.str.strip_chars() != "")).any():
+        raise batch.fault(odd, lines, "{} does not start with a user and a colon, as the first lines do")
+    return parts.with_columns(items=spelling.lists(batch, parts["items"]))

@@ -156,6 +156,10 @@ LIST_FORMS = {
     "lines": lambda lists: text([[user, *items] for user, items in lists.items()], " ", header=False),
     "lines with commas": lambda lists: text([[user, *items] for user, items in lists.items()], header=False),
     "lines with a cell": lambda lists: text([[user, " ".join(items)] for user, items in lists.items()], "\t", False),
+    "lines with a colon": lambda lists: "".join(
+        f"{user}: {' '.join(items)}\n" for user, items in lists.items()
+    ).encode(),
+    "lines as printed": lambda lists: "".join(f"{user}: {list(items)}\n" for user, items in lists.items()).encode(),
     "TREC": lambda lists: lines(lists, "{user} Q0 {item} {rank} {score} mine"),
     "pairs in order": lambda lists: b"user,item\n" + lines(lists, "{user},{item}"),
 }

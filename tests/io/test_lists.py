@@ -54,6 +54,7 @@ def test_a_repeated_item_counts_once_at_its_first_place(saved, text, options):
         ('{"user": 1, "items": [10, 20]}\n{"user": 2, "items": []}\n', {}),
         ('{"1": [10, 20], "2": null}', {}),
         ("1,10,20\n2\n", {"layout": "lists"}),
+        ("1: 10, 20\n2:\n", {"layout": "lists"}),
     ],
 )
 def test_an_empty_list_is_a_user_without_one(saved, text, options):
@@ -82,6 +83,12 @@ def test_an_empty_list_is_a_user_without_one(saved, text, options):
 def test_a_fault_names_the_row_and_the_cause(saved, text, message):
     with pytest.raises(fe.InputError, match=message):
         fe.rank(TRUTH, saved(text))
+
+
+def test_a_line_that_lacks_the_colon_of_the_others_is_named(saved):
+    lines = "".join(f"{user}: 10 20\n" for user in range(2000)) + "2000 10 20\n"
+    with pytest.raises(fe.InputError, match=r"line 2,?001: .* does not start with a user and a colon"):
+        fe.rank(TRUTH, saved(lines), layout="lists")
 
 
 @pytest.mark.parametrize("lines", ["1 20\n2 30 40\n3 50 60\n", "".join(f"{user} 20 3{user}\n" for user in range(1, 7))])
