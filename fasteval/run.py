@@ -21,7 +21,7 @@ from fasteval.io.read import Input, Source, paths_of, require_named_columns
 from fasteval.io.request import ReadOptions, Request, listed, listed_sources, validated
 from fasteval.io.snapshot import origin
 from fasteval.io.sources import stem
-from fasteval.io.write import Outputs, writing
+from fasteval.io.write import Outputs, write_page
 from fasteval.repeat import repeat_command, settings_record
 from fasteval.report.document import SCHEMA, Document, Findings, Rows, ScaleRecord
 from fasteval.report.gates import Gates
@@ -143,8 +143,7 @@ class Run(ExitStack):
         report = Report(document)
         if isinstance(self._settings, Paged) and self._page is not None:
             progress.announce("Drawing the report")
-            with writing(self._settings.report):
-                self._page.write_text(report.to_html(), encoding="utf-8", errors="backslashreplace")
+            write_page(report.to_html(), self._page, self._settings.report)
         return report
 
 

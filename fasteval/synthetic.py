@@ -104,7 +104,7 @@ class _Dump:
         return batch
 
     def ratings(self, numbers: Integers, ids: str) -> pl.DataFrame:
-        """The rows with these numbers, which ascend."""
+        """Make the rows with these numbers, which ascend."""
         first, last = self.starts.searchsorted(numbers[[0, -1]], side="right") - 1
         user = first + self.starts[first + 1 : last + 1].searchsorted(numbers, side="right")
         row_draws, user_draws = _scramble(numbers, self.key + 1), _scramble(user, self.key + 2)
@@ -144,7 +144,7 @@ def _activity(rows: int, users: int, items: int, random: np.random.Generator) ->
 
 
 def _popularity_rank(nth: Integers, count: Integers, items: int, jitter: NDArray[Any]) -> Integers:
-    """The item of a user's `nth` rating out of `count`, under a power law.
+    """Pick the item of a user's `nth` rating out of `count`, under a power law.
 
     Each rating draws from its own slice of the distribution and skips `nth` places. The result rises
     strictly with `nth`, so no pair comes twice and nothing has to be remembered.
@@ -161,7 +161,7 @@ def _pieces(numbers: Integers) -> list[Integers]:
 
 
 def _scramble(values: Integers, key: int, width: int = 64) -> Integers:
-    """A keyed one-to-one mixing of `width`-bit numbers."""
+    """Mix `width`-bit numbers one to one, by a key."""
     mixed = values.astype(np.uint64)
     for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         key = (key + 1) * multiplier % 2**64
@@ -177,7 +177,7 @@ def _bits(draws: Integers, lowest: int, count: int) -> Integers:
 
 
 def _permute(numbers: Integers, size: int, key: int) -> Integers:
-    """Where a permutation of `range(size)` sends these numbers: mix until the result is in range."""
+    """Send these numbers through a permutation of `range(size)`, by mixing until the result is in range."""
     width = size.bit_length()
     result = _scramble(numbers, key, width)
     outside = np.flatnonzero(result >= size)

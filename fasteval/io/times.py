@@ -208,7 +208,7 @@ def _in_range(times: pl.Series) -> pl.Series:
 
 
 def _from_numbers(numbers: pl.Series, units: list[str]) -> pl.Series:
-    """By the first of the `units` that fits. The others are dropped, so that a column keeps to one."""
+    """Read them in the first of the `units` that fits, and drop the others, so that a column keeps to one."""
     low, high = float(numbers.min() or 0), float(numbers.max() or 0)  # type: ignore[arg-type]
     for unit, (least, most) in _COMPACT.items():
         if units == [unit] or (unit in units and _mostly(numbers.cast(pl.Float64).is_between(least, most))):

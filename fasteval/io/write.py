@@ -126,6 +126,11 @@ def writing(name: object) -> Iterator[None]:
         raise OutputError(f"{name} cannot be written: {reason.rstrip('.')}.") from error
 
 
+def write_page(page: str, draft: Path, name: object) -> None:
+    with writing(name):
+        draft.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
 def write_table(
     rows: pl.LazyFrame, draft: Path, form: str, prose: Collection[str] = (), group_rows: int | None = None
 ) -> None:

@@ -89,6 +89,7 @@ def rank(settings: Rank) -> Report:
             settings.exclude_seen,
             slices,
             catalogue,
+            run.budget,
         )
         scores = _shards(dataset, scoring).reduce(scoring.summarise)
 

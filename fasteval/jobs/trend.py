@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from fasteval import metric_table
 from fasteval.errors import InputError, UsageError
-from fasteval.io.write import Outputs, writing
+from fasteval.io.write import Outputs, write_page
 from fasteval.report.document import (
     SCHEMA,
     Document,
@@ -48,8 +48,7 @@ def trend(settings: Trend) -> Report:
         page = None if settings.report is None else outputs.claim(settings.report)
         report = Report(cast(Document, _document(settings, saved_reports(sources))))
         if page is not None:
-            with writing(settings.report):
-                page.write_text(report.to_html(), encoding="utf-8", errors="backslashreplace")
+            write_page(report.to_html(), page, settings.report)
     return report
 
 

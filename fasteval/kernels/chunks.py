@@ -17,7 +17,7 @@ Piece = tuple[int, tuple[NDArray[Any], ...]]
 
 
 def chunks_of(column: Any) -> Chunks:
-    """The buffers of a NumPy array, a list of them, or a null-free numeric Polars Series."""
+    """List the buffers of a NumPy array, a list of them, or a null-free numeric Polars Series."""
     if isinstance(column, np.ndarray):
         return [column]
     if isinstance(column, list):
@@ -26,7 +26,7 @@ def chunks_of(column: Any) -> Chunks:
 
 
 def aligned(*columns: Any, size: int = BLOCK_ROWS) -> list[Piece]:
-    """Equally long columns as (first row, contiguous views), cut at chunk ends and multiples of `size`.
+    """Cut equally long columns at chunk ends and multiples of `size`, into (first row, contiguous views).
 
     Only what `readable` has to convert is copied.
     """
@@ -34,7 +34,7 @@ def aligned(*columns: Any, size: int = BLOCK_ROWS) -> list[Piece]:
 
 
 def blocks(*columns: Any, size: int = BLOCK_ROWS) -> list[list[Piece]]:
-    """The same pieces, gathered into tasks of `size` rows that depend on neither chunks nor threads.
+    """Gather the pieces of `aligned` into tasks of `size` rows that depend on neither chunks nor threads.
 
     The views are not yet `readable`, so that a strided column is copied a piece at a time, in its task.
     """
@@ -45,7 +45,7 @@ def blocks(*columns: Any, size: int = BLOCK_ROWS) -> list[list[Piece]]:
 
 
 def readable(values: NDArray[Any]) -> NDArray[Any]:
-    """The array itself if a kernel can read it, and otherwise a copy that it can."""
+    """Give the array itself if a kernel can read it, and otherwise a copy that it can."""
     dtype, flags = values.dtype, values.flags
     if dtype.char in "eg":  # numba has neither half nor extended precision.
         return values.astype(np.float64)

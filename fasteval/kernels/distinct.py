@@ -22,7 +22,7 @@ COUNT, CENTRE, DEVIATIONS, SQUARES, LOW, HIGH = range(6)
 def count_distinct(
     ratings: NDArray[np.float64], labels: NDArray[np.uint8], folds: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]] | None:
-    """The values and their counts by fold, or None when there are more than `MAX_DISTINCT`."""
+    """Give the values and their counts by fold, or None when there are more than `MAX_DISTINCT`."""
     keys = np.full(1 << _SLOT_BITS, _EMPTY, np.int64)
     counts = np.zeros((len(keys), folds), np.int64)
     if not _count(ratings.view(np.int64), labels, keys, counts):

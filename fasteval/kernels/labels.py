@@ -11,7 +11,7 @@ _LIMIT = 2.0**30
 
 @kernel
 def half_range(values: In) -> tuple[float, float, bool]:
-    """The lowest and highest value, and whether all are small multiples of a half, as the range assumes."""
+    """Find the lowest and highest value, and whether all are small multiples of a half, as the range assumes."""
     low, high = np.int32(_LIMIT), np.int32(-_LIMIT)
     others = 0
     for row in range(np.uint64(len(values))):

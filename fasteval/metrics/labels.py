@@ -163,7 +163,7 @@ def _ranges(block: list[Piece]) -> list[tuple[float, float, bool]]:
 
 
 def _count(columns: Columns, low: float, high: float, step: float) -> list[Any]:
-    """The labels that occur, then the true label, predicted label and weight of each cell that does.
+    """List the labels that occur, then the true label, predicted label and weight of each cell that does.
 
     Values beyond either end are counted one step beyond it, which shows that the grid was too narrow.
     """

@@ -12,6 +12,13 @@ from fasteval.kernels.ranking import count_pairs
 from fasteval.splits.kinds import MAX_FOLDS
 
 
+class Ordered(NamedTuple):
+    """A model's scores, and the order that sorts them."""
+
+    scores: Array
+    order: Array
+
+
 class Raters(NamedTuple):
     """Whose each row is, and the fold that it was tested in, where there are several."""
 
@@ -28,8 +35,8 @@ class PairCounts(NamedTuple):
     tied: Array
 
     @classmethod
-    def of(cls, truth: Array, scores: Array, order: Array, raters: Raters) -> PairCounts:
-        """Count them, given the `order` that sorts the scores."""
+    def of(cls, truth: Array, ordered: Ordered, raters: Raters) -> PairCounts:
+        scores, order = ordered
         distinct, levels = ([0, 1], truth) if truth.dtype == np.bool_ else np.unique(truth, return_inverse=True)
         if raters.folds is not None:
             order = Groups.of(taken(raters.folds, order), MAX_FOLDS).sort(order)

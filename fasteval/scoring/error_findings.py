@@ -13,7 +13,7 @@ import polars as pl
 from fasteval.engine.dictionary import Totals
 from fasteval.engine.steps import Table
 from fasteval.errors import InputError
-from fasteval.metrics.intervals import Estimate, Moments
+from fasteval.metrics.intervals import Estimate
 from fasteval.metrics.tally import Tally
 from fasteval.report.document import Findings, ModelFigures, figure_of, model_entry
 from fasteval.scoring.comparison import best_of, comparisons, fingerprint, standing
@@ -106,17 +106,14 @@ def _slices(
     """Yield each slice's entry for every model that has rows in it."""
     names = list(scores.models)
     for slicing in scoring.slicings:
-        errors, products = scores.slices[slicing.by]
-        places = {key: totals.dictionary.find(errors.dictionary.ids) for key, totals in products.items()}
+        errors, all_moments = scores.slices[slicing.by]
         for place, label in slicing.ordered(errors, dataset):
             own = zip(names, errors.sums[place].tolist(), strict=True)
             figures = {name: _slice_figures(*sums) for name, sums in own if sums[0]}
             entries: dict[str, dict[str, object]] = {name: {"by": slicing.by, "slice": label} for name in figures}
+            moments = all_moments.find(errors.dictionary.ids.take(np.array([place])))
             for key in scoring.slice_keys:
-                estimates = {}
-                if key in products:
-                    moments = Moments.from_sums(products[key].sums[places[key][place]])
-                    estimates = ratio_estimates(key, moments, names, scoring.same_rows)
+                estimates = ratio_estimates(key, moments[key], names, scoring.same_rows) if moments else {}
                 for name, comparison in _compared(scoring, key, figures, estimates, reference).items():
                     entries[name] |= figures[name] | comparison
             yield entries

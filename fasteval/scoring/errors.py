@@ -22,14 +22,15 @@ from fasteval.errors import UsageError
 from fasteval.io.request import listed
 from fasteval.kernels.tally import tally_groups
 from fasteval.metric_table import metric
-from fasteval.metrics.intervals import Moments, grouped_sums
+from fasteval.metrics.intervals import Moments
 from fasteval.metrics.tally import Tally
 from fasteval.scale import RatingScale
 from fasteval.scoring.comparison import digests, rating_metric, require_reference
-from fasteval.scoring.concordance import PairCounts, Raters
+from fasteval.scoring.concordance import Ordered, PairCounts, Raters
 from fasteval.scoring.estimates import LIKED, SCORED, ratio_columns, user_moments
 from fasteval.scoring.liking import LikeSums, Liking, ranking_metric
 from fasteval.scoring.models import Predicted
+from fasteval.scoring.slice_moments import SliceMoments, require_room
 from fasteval.scoring.slices import Slicing, slicings
 from fasteval.scoring.titles import Titles
 from fasteval.settings import Scoring
@@ -53,7 +54,7 @@ class ModelScores(NamedTuple):
 
 class SliceScores(NamedTuple):
     errors: Totals  # by slice and model
-    products: dict[str, Totals]  # by figure: what the slices' moments come from
+    moments: SliceMoments
 
 
 class Scores(NamedTuple):
@@ -123,7 +124,7 @@ class ErrorScoring:
             has_users="user" in dataset.test.given.columns.roles,
             scale=scale,
             liking=liking,
-            budget=budget if budget.can_be_kept else None,
+            budget=budget,
         )
 
     def summarise(self, shard: Shard, test: TestRows, predictions: Iterable[Predicted]) -> Scores:
@@ -172,16 +173,17 @@ class ErrorScoring:
             by_user = dict(zip(_SUMS, errors.by(test.indexed.codes, test.indexed.users.size).T, strict=True))
             scored_users = int(np.count_nonzero(by_user["rows"]))
             user_rmses = float(np.sqrt(by_user["squares"] / by_user["rows"].clip(1)).sum())
-        raters = errors.raters(test) if self.has_users and (liking or self.metric == "fcp") else None
-        if raters is not None and self.metric == "fcp":
-            scores, ratings = errors.kept(predicted.values), errors.kept(test.rows["rating"])
-            counts = PairCounts.of(ratings, scores, np.argsort(scores), raters)
-            by_user |= counts._asdict()
-            pairs = float(counts.concordant.sum()), float(counts.pairs.sum())
-        if liking is not None and is_liked is not None:
+        if liking is not None or self.metric == "fcp":
             scores = errors.kept(predicted.values)
-            like, more = liking.summarise(shard, name, errors.kept(is_liked), scores, raters)
-            by_user |= more
+            ordered = Ordered(scores, np.argsort(scores))
+            raters = errors.raters(test) if self.has_users else None
+            if raters is not None and self.metric == "fcp":
+                counts = PairCounts.of(errors.kept(test.rows["rating"]), ordered, raters)
+                by_user |= counts._asdict()
+                pairs = float(counts.concordant.sum()), float(counts.pairs.sum())
+            if liking is not None and is_liked is not None:
+                like, more = liking.summarise(shard, name, errors.kept(is_liked), ordered, raters)
+                by_user |= more
         for sliced in slices.values():
             sliced.add(errors)
         folds = dict(enumerate(test.spans))
@@ -245,14 +247,11 @@ class _Sliced:
             self._by_cell.append(dict(zip(_SUMS, sums.T, strict=True)))
 
     def total(self, keys: Sequence[str], same_rows: bool, budget: Budget | None) -> SliceScores:
-        if budget is not None and (models := len(self._by_cell)):
-            need = 8 * len(keys) * self._slices.size * ((models + 1 if same_rows else 2 * models) + 2) ** 2
-            what = f"The intervals of {models:,} models in {self._slices.size:,} slices"
-            budget.require(need, what, 35, ", or give fewer models or slices", each_worker=3 * need)
-        size, products = self._slices.size, {}
-        if self._by_cell and size:
-            slice_of_cell = (self._cells.ids.keys % size).astype(np.int32)
-            for key in keys:
-                columns = ratio_columns(key, self._by_cell, same_rows)
-                products[key] = Totals.of(self._slices, grouped_sums(columns, slice_of_cell, size))
-        return SliceScores(Totals.of(self._slices, np.stack(self._errors, axis=1)), products)
+        errors, size = Totals.of(self._slices, np.stack(self._errors, axis=1)), self._slices.size
+        if not (self._by_cell and size):
+            return SliceScores(errors, SliceMoments({}))
+        columns = {key: ratio_columns(key, self._by_cell, same_rows) for key in keys}
+        assert budget is not None
+        require_room(budget, size, len(self._by_cell), columns)
+        slice_of_cell = (self._cells.ids.keys % size).astype(np.int32)
+        return SliceScores(errors, SliceMoments.of(self._slices, slice_of_cell, columns))

@@ -17,7 +17,7 @@ from fasteval.metrics.survey import Survey
 from fasteval.metrics.tally import Tally
 from fasteval.report.document import CalibrationBin
 from fasteval.scale import NOISE, RatingScale
-from fasteval.scoring.concordance import PairCounts, Raters
+from fasteval.scoring.concordance import Ordered, PairCounts, Raters
 from fasteval.scoring.curves import Curve, counted_scores, sample_of
 from fasteval.scoring.models import outside_unit
 from fasteval.settings import Scoring
@@ -96,17 +96,18 @@ class Liking:
         return Tally(scale, like=like, threshold=self.cut(name))
 
     def summarise(
-        self, shard: Shard, name: str, is_liked: Array, scores: Array, raters: Raters | None
+        self, shard: Shard, name: str, is_liked: Array, ordered: Ordered, raters: Raters | None
     ) -> tuple[LikeSums, dict[str, Array]]:
         """Sum a model's rows in a shard, and keep its counted scores. Also give some sums for each user."""
-        order, sample, by_user = np.argsort(scores), [], {}
+        scores, order = ordered
+        sample, by_user = [], {}
         if len(scores):
             counted = counted_scores(taken(scores, order), taken(is_liked, order))
             shard.keep(_table_of(name), counted)
             sample.append(sample_of(counted))
         aucs = judged = np.zeros(0)
         if raters is not None:
-            counts = PairCounts.of(is_liked, scores, order, raters)
+            counts = PairCounts.of(is_liked, ordered, raters)
             aucs = (counts.concordant + counts.tied / 2) / counts.pairs.clip(1)
             judged = counts.pairs.clip(0, 1)
             by_user = {"aucs": aucs, "judged": judged}

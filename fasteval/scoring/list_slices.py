@@ -7,33 +7,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasteval.engine.dictionary import Dictionary, Totals
+from fasteval.engine.budget import Budget
+from fasteval.engine.dictionary import Dictionary
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Ids
 from fasteval.engine.steps import Shard
-from fasteval.metrics.intervals import Moments, grouped_sums
 from fasteval.scoring.comparison import comparisons
+from fasteval.scoring.slice_moments import Columns, SliceMoments, require_room
 from fasteval.scoring.slices import Slicing
 from fasteval.scoring.toplists import Relevance
 from fasteval.splits.dataset import Dataset
 from fasteval.splits.sides import TestRows
 
-# By figure: each model's value for each user.
-Columns = Mapping[str, Sequence[Array]]
-
 
 class ListSlices(NamedTuple):
-    sums: dict[str, Totals]  # by figure: what each slice's moments come from
+    moments: SliceMoments
     mixed: list[Ids]  # a user from each shard who is in several slices
 
     @classmethod
-    def of_users(cls, slicing: Slicing, shard: Shard, truth: Indexed, is_scored: Array, columns: Columns) -> ListSlices:
+    def of_users(
+        cls, slicing: Slicing, shard: Shard, truth: Indexed, is_scored: Array, columns: Columns, budget: Budget
+    ) -> ListSlices:
         slices, codes = slicing.coded(shard, TestRows.whole(truth))
+        require_room(budget, slices.size, max(map(len, columns.values())), columns)
         of_user = np.zeros(truth.users.size, np.int32)
         of_user[truth.user_codes] = codes
         mixed = np.flatnonzero(of_user[truth.user_codes] != codes)[:1]
         mixed_users = [Ids.of(truth.rows, "user").take(mixed)] if len(mixed) else []
-        return cls(_summed(slices, of_user[is_scored], columns), mixed_users)
+        return cls(SliceMoments.of(slices, of_user[is_scored], columns), mixed_users)
 
     @classmethod
     def of_head_and_tail(
@@ -50,26 +51,22 @@ class ListSlices(NamedTuple):
         slices = Dictionary()
         slices.encode(Ids(np.arange(2)))
         groups = np.repeat(np.arange(2, dtype=np.int32), list(map(np.count_nonzero, relevant)))
-        return cls(_summed(slices, groups, {key: [recalls(*own) for own in found] for key, found in hits.items()}), [])
+        columns = {key: [recalls(*own) for own in found] for key, found in hits.items()}
+        return cls(SliceMoments.of(slices, groups, columns), [])
 
     def entries(
         self, slicing: Slicing, dataset: Dataset, names: Sequence[str], reference: str | None
     ) -> Iterator[dict[str, dict[str, object]]]:
         """Yield each slice's entry for every model."""
-        first = next(iter(self.sums.values()))
-        places = {key: totals.dictionary.find(first.dictionary.ids) for key, totals in self.sums.items()}
+        first = next(iter(self.moments.by_figure.values()))
         for place, label in slicing.ordered(first, dataset):
+            by_figure = self.moments.find(first.dictionary.ids.take(np.array([place])))
+            if not all(moments.count for moments in by_figure.values()):
+                continue
             entries: dict[str, dict[str, object]] = {name: {"by": slicing.by, "slice": label} for name in names}
-            for key, totals in self.sums.items():
-                if not (moments := Moments.from_sums(totals.sums[places[key][place]])).count:
-                    break
+            for key, moments in by_figure.items():
                 estimates = {name: moments.average(index) for index, name in enumerate(names)}
                 values = {name: estimate.value for name, estimate in estimates.items()}
                 for name, comparison in comparisons(key, values, estimates, reference).items():
                     entries[name] |= {"users": moments.count, key: values[name]} | comparison
-            else:
-                yield entries
-
-
-def _summed(slices: Dictionary, groups: Array, columns: Columns) -> dict[str, Totals]:
-    return {key: Totals.of(slices, grouped_sums(own, groups, slices.size)) for key, own in columns.items()}
+            yield entries

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasteval.engine.budget import Budget
 from fasteval.engine.dictionary import Dictionary, Totals
 from fasteval.engine.pairs import Indexed
 from fasteval.engine.rows import Array, Rows
@@ -62,6 +63,7 @@ class ListScoring:
     exclude_seen: bool
     slicings: Sequence[Slicing]
     catalogue: Catalogue | None  # None without training rows
+    budget: Budget
 
     def summarise(self, shard: Shard) -> ListScores:
         truth, depth = shard.shared(HELD, Indexed), self.cutoffs[-1]
@@ -95,7 +97,7 @@ class ListScoring:
                 in_head = self.catalogue.are_in_head(relevance.pairs.item_ids)
                 sliced[one.by] = ListSlices.of_head_and_tail(in_head, relevance, placed_hits)
             else:
-                sliced[one.by] = ListSlices.of_users(one, shard, truth, relevance.relevant > 0, by_user)
+                sliced[one.by] = ListSlices.of_users(one, shard, truth, relevance.relevant > 0, by_user, self.budget)
         return ListScores(
             int(np.count_nonzero(relevance.relevant)),
             everyone.size,

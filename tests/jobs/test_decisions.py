@@ -104,7 +104,14 @@ def test_intervals_of_many_models_in_many_slices_keep_the_budget():
         fe.score(rows, by="shelf", memory="600MB")
 
 
-def test_so_has_a_slice_of_lists(engine):
+def test_so_do_those_of_lists():
+    truth = pl.DataFrame({"user": range(2000), "item": 1, "shelf": [f"s{user}" for user in range(2000)]})
+    lists = {f"m{index}": truth.select("user", "item", score=1.0) for index in range(30)}
+    with pytest.raises(fe.LimitError, match=r"30 models in .* slices"):
+        fe.rank(truth, lists, by="shelf", memory="600MB")
+
+
+def test_a_slice_of_lists_has_the_intervals_of_its_users_ranked_alone(engine):
     truth = reference.ratings()[["user", "item"]].assign(half=lambda rows: rows.user % 2)
     lists = {"one": reference.recommendations(truth), "two": reference.recommendations(truth, seed=9)}
     report = fe.rank(truth, lists, by="half", reference="two", **engine)
