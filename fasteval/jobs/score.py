@@ -24,7 +24,7 @@ from fasteval.run import Run, named_sources, rows_record, scale_record
 from fasteval.scoring.audit import audit_notes, pair_names
 from fasteval.scoring.error_findings import error_findings
 from fasteval.scoring.errors import ErrorScoring, Scores
-from fasteval.scoring.keyed import owners_of, with_users
+from fasteval.scoring.keyed import Owners
 from fasteval.scoring.liking import Liking
 from fasteval.scoring.models import FittedModels, needs_of
 from fasteval.scoring.positional import in_order_of, require_order
@@ -144,13 +144,13 @@ def _load(run: Run, settings: Score, on: _Keys, needs: Needs) -> tuple[Dataset, 
 
     test, files, others = run.truth(truth, needs), [], {}
     lacks_users = "user" in truth.columns.roles and "user" not in on.roles and len(by_position) < len(inputs)
-    owners = owners_of(run.engine, test, on.columns) if lacks_users else None
+    owners = Owners.of(run.engine, test, on.columns) if lacks_users else None
     for (table, given), (name, is_chosen, _) in zip(inputs.items(), sources, strict=True):
         if table in by_position:
             files.append(ModelFile(table, given, (), name, is_chosen, in_order_of(truth, given, run.budget)))
             continue
         loaded = run.loader.unlabelled(given, SPELLING_NEEDS)
-        others[table] = loaded if owners is None else with_users(run.engine, owners, loaded, on.columns)
+        others[table] = loaded if owners is None else owners.attached(loaded)
         files.append(ModelFile(table, given, stacked_models(loaded.seen, given.name), name, is_chosen))
     train = None if settings.train is None else run.loader.labelled(run.inputs["train"], Given(TRAINING), needs)
     dataset = Dataset(run.engine, Given(TEST), needs, test, train, others)

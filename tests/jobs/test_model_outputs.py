@@ -63,6 +63,18 @@ def test_missing_and_disputed_rows_are_named_by_their_key(rows, columns):
         fe.score(rows.select(columns), submitted.vstack(submitted.head(1).with_columns(prediction=9.0)), on="Id")
 
 
+@pytest.mark.parametrize("user_type", [pl.Int64, pl.String])
+def test_a_key_that_several_users_share_is_refused(user_type, engine):
+    truth = pl.DataFrame({"user": [1, 1, 2, 3], "Id": ["a", "a", "b", "b"], "rating": [1, 2, 3, 4]})
+    truth = truth.with_columns(pl.format("u{}", "user") if user_type == pl.String else "user")
+    submitted = pl.DataFrame({"Id": ["a", "b"], "prediction": 1.0})
+    with pytest.raises(fe.InputError, match=r'several users .* Id "b"'):
+        fe.score(truth, submitted, on="Id", missing="drop", **engine)
+    assert fe.score(truth.head(3), submitted, on="Id", **engine).mae == 1
+    assert fe.score(truth.drop("user"), submitted, on="Id", **engine).mae == 1.5
+    assert fe.score(truth, truth.select("user", "Id", prediction=1.0), on="user,Id", **engine).mae == 1.5
+
+
 def test_a_file_without_users_is_pointed_to_on(rows):
     with pytest.raises(fe.InputError, match="--on"):
         fe.score(rows.select("Id", "rating"), rows.select("Id", "prediction"))
