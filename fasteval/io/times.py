@@ -261,8 +261,10 @@ def _from_text(text: pl.Series, day: str, exact: bool) -> pl.Series:
         if spelling is None:
             break
         spellings.remove(spelling)
-        for attempt in dict.fromkeys([_of_fixed_width(spelling, first[0]), spelling]):
-            times = times.fill_null(_parsed(text, attempt)) if times.has_nulls() else times
+        narrow = _of_fixed_width(spelling, first[0])
+        times = times.fill_null(_parsed(text, narrow))
+        if times.has_nulls() and narrow != spelling:
+            times = times.fill_null(_parsed(text, spelling))
     return times
 
 
@@ -273,10 +275,24 @@ def _of_fixed_width(spelling: str, example: str) -> str:
     return spelling.replace("%#z", next((utc for utc in ("Z", "+00:00") if example.endswith(utc)), "%#z"))
 
 
+def _with_two_digit_year(spelling: str) -> str:
+    """Make a pattern for the text that has the spelling's marks, and two digits where it has the year."""
+
+    def pattern(part: re.Match[str]) -> str:
+        if part[0] == "%y":
+            return r"\d\d"
+        return ".*" if part[0].startswith("%") else r"\s*" if part[0].isspace() else pl.escape_regex(part[0])
+
+    return "^" + re.sub(r"%[^A-Za-z%+]*.|.", pattern, spelling) + "$"
+
+
 def _parsed(text: pl.Series, spelling: str) -> pl.Series:
     try:
         times = pl.first().str.to_datetime(spelling, time_unit="us", strict=False, cache=False).dt.epoch("us")
         # "%Y" also takes two digits, and would put 01/02/03 in the year 1.
-        return text.to_frame().lazy().select(pl.when(times >= EARLIEST).then(times)).collect().to_series()
+        is_sound = times >= EARLIEST
+        if "%y" in spelling:  # Polars would read the years "2x" and "2" as 2002.
+            is_sound &= pl.first().str.contains(_with_two_digit_year(spelling))
+        return text.to_frame().lazy().select(pl.when(is_sound).then(times)).collect().to_series()
     except pl.exceptions.PolarsError as error:
         raise UsageError(f"--date-format {shown(spelling)} cannot be used: {str(error).splitlines()[0]}") from None

@@ -125,6 +125,17 @@ def test_one_bad_compact_date_is_an_error(file, line, good, bad):
     assert fe.describe(path, date_format="%s").time.first.startswith("197")
 
 
+@pytest.mark.parametrize("year", ["2x", "-3", "2", "2+"])
+@pytest.mark.parametrize("spelling", ["03/26/{}", "03/26/{} 10:05:06", "26-Mar-{}", "3/26/{} 1:05 PM"])
+def test_a_damaged_two_digit_year_is_an_error(file, spelling, year):
+    def dated(*years):
+        return file(["user,item,rating,date", *(f"1,{row},3,{spelling.format(one)}" for row, one in enumerate(years))])
+
+    with pytest.raises(fe.InputError, match="line 4: the time"):
+        fe.evaluate(dated(45, 46, year, 47), split="time")
+    assert fe.describe(dated(45, 46)).time.first.startswith("2045-03-26")
+
+
 @pytest.mark.parametrize("value", [timedelta(days=1), time(12), b"\xff", True, [1], {"day": 1}])
 def test_a_time_column_of_another_type_is_named(value):
     frame = pl.DataFrame(rated(20, time=value))
