@@ -68,7 +68,8 @@ class MetIds:
 def _empty_lines(slots: int) -> Array:
     """Make zeros that start where a cache line does. NumPy's own would put each set of slots across two lines."""
     room = np.zeros(slots + WAYS, np.int64)
-    return room[-room.ctypes.data // room.itemsize % WAYS :][:slots]
+    to_next_line = -room.ctypes.data // room.itemsize % WAYS
+    return room[to_next_line : to_next_line + slots]
 
 
 @dataclass(frozen=True)

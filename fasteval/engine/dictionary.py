@@ -44,7 +44,8 @@ class Dictionary:
             if done == len(codes):
                 return codes
             # Where nearly every id has been new, as row numbers are, the rest are likely to be new too.
-            self._grow(len(codes) - done if self.size - size_before > 0.99 * done else 0)
+            is_nearly_all_new = self.size - size_before > 0.99 * done
+            self._grow(len(codes) - done if is_nearly_all_new else 0)
 
     def find(self, ids: Ids) -> Array:
         """Give each id its code, and every unknown id the code `size`. Threads may share this."""

@@ -78,13 +78,13 @@ class Groups:
         return values if self.places is None else taken(values, self.places)
 
     def row_at(self, place: int) -> Array:
-        """Give the one row that is sorted to this place."""
+        """Give the row that is sorted to this place, as an array of one. It costs a whole sort, and is for messages."""
         return self.sort(np.arange(self.starts[-1], dtype=np.uint32))[place : place + 1]
 
 
 @dataclass(frozen=True)
 class RunGroups(Groups):
-    """Groups that are made of whole runs of rows, so that there is a place for each run."""
+    """Groups that are made of whole runs of one user's rows. Here `places` has an entry for each run, not each row."""
 
     runs: Array
     by_run: Groups  # the same groups, of the runs themselves

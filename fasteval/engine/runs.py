@@ -120,7 +120,8 @@ def merged(runs: Sequence[Run], allocate: Callable[[int], Array | None]) -> tupl
     granted = allocate(room)
     if granted is None and len(runs) == 1:
         return runs[0], False
-    memory, columns = np.empty(room, np.uint8) if granted is None else granted, {}
+    memory = np.empty(room, np.uint8) if granted is None else granted
+    columns = {}
     for name, size in sizes.items():
         columns[name] = _merged_column(parts[name], memory[:size])
         memory = memory[_aligned(size) :]

@@ -20,7 +20,7 @@ from fasteval.io.text import Text
 
 _RUN = ["user", "iteration", "item", "stated rank", "score", "tag"]
 _QRELS = ["user", "iteration", "item", "relevance"]
-_WITH_COLON = r"^\s*(?P<user>[^\s,;|:]+):(?:\s+(?P<items>.*))?$"  # as in "1: 7 9" and "1: [7, 9]"
+_WITH_COLON = r"^\s*(?P<user>[^\s,;|:]+)\s*:(?:\s+(?P<items>.*))?$"  # as in "1: 7 9" and "1: [7, 9]"
 
 # Turns a batch of lines into each line's user and items.
 _Cut = Callable[[Batch], pl.DataFrame]

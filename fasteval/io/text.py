@@ -49,7 +49,7 @@ class Text:
 
     def first_lines(self, count: int) -> list[bytes]:
         """Give up to this many of the first lines, with their line ends."""
-        while len(lines := _first_lines(self.head, count + 3)) < 3 and (more := next(self._chunks, b"")):
+        while len(lines := _first_lines(self.head, max(count + 1, 3))) < 3 and (more := next(self._chunks, b"")):
             self.head += more
             self.check_length(len(lines[-1]) if lines else 0, len(lines))
         # The last may be cut short.

@@ -34,6 +34,11 @@ _ARRAY_OBJECT = ir.LiteralStructType(
 _DATA, _SHAPE, _STRIDES = 1, 3, 4
 
 
+def is_turned_off() -> bool:
+    """Tell whether the program, or numba's own file of settings, has turned the JIT off."""
+    return bool(numba.config.DISABLE_JIT)
+
+
 def compile_variant(variant: Variant, steps: Sequence[Callable[..., Any]], name: str) -> Any:
     """Give an LLVM module whose only public symbol is the entry, under this name."""
     importlib.import_module("fasteval.kernels.lowering")

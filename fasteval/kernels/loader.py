@@ -38,8 +38,10 @@ def load(variant: Variant, steps: Sequence[Callable[..., Any]]) -> Callable[...,
     if not linker.get_function_address(name):
         if (code := _stored(name)) is None:
             progress.announce(progress.COMPILING)
-            from fasteval.kernels.compiler import compile_variant
+            from fasteval.kernels.compiler import compile_variant, is_turned_off
 
+            if is_turned_off():
+                return functools.partial(_interpret, variant.function)
             code = _target_machine().emit_object(compile_variant(variant, steps, name))
             _store(name, code)
         linker.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -66,16 +68,18 @@ def _plain(result: Any) -> Any:
 def _callable(variant: Variant, address: int) -> Callable[..., Any]:
     """Wrap machine code that takes room for its result and then the arguments, and returns whether it raised."""
     entry = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, *map(_c_type, variant.parameters))(address)
-    result = variant.result
-    fields = result if isinstance(result, tuple) else () if result is None else (result,)
+    returns_tuple = isinstance(variant.result, tuple)
+    fields = variant.result if isinstance(variant.result, tuple) else tuple(filter(None, [variant.result]))
     layout = struct.Struct("".join(_SCALARS[field]._type_ for field in fields))
     room = ctypes.c_int64 * max(len(fields), 1)
 
     def call(*arguments: Any) -> Any:
-        if entry(returned := room(), *arguments):
+        if entry(returned := room(), *arguments):  # Only a bounds check can raise in a kernel.
             raise IndexError(f"The kernel {variant.function.__name__} used an index that is out of bounds.")
         values = layout.unpack_from(returned)
-        return values if isinstance(result, tuple) else values[0] if values else None
+        if returns_tuple:
+            return values
+        return values[0] if values else None
 
     return call
 
@@ -136,12 +140,15 @@ def _stored(name: str) -> bytes | None:
 def _store(name: str, code: bytes) -> None:
     """Write the file whole or not at all, since processes may start together. If none can be written, do without."""
     for folder in _folders():
-        with suppress(OSError):
+        draft = folder / f"{name}.{os.urandom(8).hex()}"
+        try:
             folder.mkdir(parents=True, exist_ok=True)
-            draft = folder / f"{name}.{os.urandom(8).hex()}"
             draft.write_bytes(_digest(_source_stamp() + code) + code)
             draft.replace(folder / f"{name}.kernel")
             return
+        except OSError:
+            with suppress(OSError):
+                draft.unlink()
 
 
 @functools.cache

@@ -7,6 +7,8 @@ import numpy as np
 from fasteval.kernels.jit import In, Out, kernel, step
 
 _STRIP = 1024
+# The columns of a sweep's point. Each weight takes two: the liked rows', and then the others'.
+_THRESHOLD, _AT_OR_ABOVE, _AT = 0, 1, 3
 
 
 @kernel
@@ -86,10 +88,11 @@ def weigh_others_above(scores: In, is_liked: In, found: In, points: In, above: O
     """
     for row in range(len(scores)):
         here, further = points[found[row]], points[min(found[row] + 1, len(points) - 1)]
-        side, beyond = np.int64(is_liked[row]), scores[row] - here[0]
-        weight = here[1 + side] - here[3 + side] * (1.0 if beyond > 0 else 0.5 if beyond == 0 else 0.0)
-        if beyond > 0 and further[0] > here[0]:
-            weight += (further[1 + side] - weight) * beyond / (further[0] - here[0])
+        other, beyond = np.int64(is_liked[row]), scores[row] - here[_THRESHOLD]
+        tied_share = 1.0 if beyond > 0 else 0.5 if beyond == 0 else 0.0
+        weight = here[_AT_OR_ABOVE + other] - here[_AT + other] * tied_share
+        if beyond > 0 and further[_THRESHOLD] > here[_THRESHOLD]:
+            weight += (further[_AT_OR_ABOVE + other] - weight) * beyond / (further[_THRESHOLD] - here[_THRESHOLD])
         above[row] = weight
 
 

@@ -49,13 +49,18 @@ class Pool:
         self, tasks: Iterable[Callable[[], Result]], choose: Callable[[list[Future[Result]]], Future[Result]]
     ) -> Generator[Result, None, None]:
         pending: list[Future[Result]] = []
+
+        def next_result() -> Result:
+            pending.remove(chosen := choose(pending))
+            return chosen.result()
+
         try:
             for task in tasks:
                 pending.append(self.submit(task))
                 if len(pending) > self.workers:
-                    yield pending.pop(pending.index(choose(pending))).result()
+                    yield next_result()
             while pending:
-                yield pending.pop(pending.index(choose(pending))).result()
+                yield next_result()
         finally:
             for future in pending:
                 future.cancel()

@@ -111,7 +111,7 @@ def _slices(
             own = zip(names, errors.sums[place].tolist(), strict=True)
             figures = {name: _slice_figures(*sums) for name, sums in own if sums[0]}
             entries: dict[str, dict[str, object]] = {name: {"by": slicing.by, "slice": label} for name in figures}
-            moments = all_moments.find(errors.dictionary.ids.take(np.array([place])))
+            moments = all_moments.find(errors.dictionary, place)
             for key in scoring.slice_keys:
                 estimates = ratio_estimates(key, moments[key], names, scoring.same_rows) if moments else {}
                 for name, comparison in _compared(scoring, key, figures, estimates, reference).items():

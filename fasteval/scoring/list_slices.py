@@ -60,7 +60,7 @@ class ListSlices(NamedTuple):
         """Yield each slice's entry for every model."""
         first = next(iter(self.moments.by_figure.values()))
         for place, label in slicing.ordered(first, dataset):
-            by_figure = self.moments.find(first.dictionary.ids.take(np.array([place])))
+            by_figure = self.moments.find(first.dictionary, place)
             if not all(moments.count for moments in by_figure.values()):
                 continue
             entries: dict[str, dict[str, object]] = {name: {"by": slicing.by, "slice": label} for name in names}

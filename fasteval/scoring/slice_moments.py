@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from fasteval.engine.budget import Budget
 from fasteval.engine.dictionary import Dictionary, Totals
-from fasteval.engine.rows import Array, Ids
+from fasteval.engine.rows import Array
 from fasteval.metrics.intervals import Moments, grouped_sums
 
 # By figure: the columns that it is worked out from, with a value for each user in each slice.
@@ -22,8 +24,9 @@ class SliceMoments(NamedTuple):
         sums = {key: grouped_sums(own, codes, slices.size) for key, own in columns.items()}
         return cls({key: Totals.of(slices, own) for key, own in sums.items()})
 
-    def find(self, one_slice: Ids) -> dict[str, Moments]:
-        """Give a slice's moments, by figure."""
+    def find(self, slices: Dictionary, place: int) -> dict[str, Moments]:
+        """Give the moments, by figure, of the slice that has this place among the `slices`."""
+        one_slice = slices.ids.take(np.array([place]))
         return {
             key: Moments.from_sums(totals.sums[totals.dictionary.find(one_slice)[0]])
             for key, totals in self.by_figure.items()

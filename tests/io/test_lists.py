@@ -55,6 +55,7 @@ def test_a_repeated_item_counts_once_at_its_first_place(saved, text, options):
         ('{"1": [10, 20], "2": null}', {}),
         ("1,10,20\n2\n", {"layout": "lists"}),
         ("1: 10, 20\n2:\n", {"layout": "lists"}),
+        ("1 : 10 20\n2 :\n", {"layout": "lists"}),
     ],
 )
 def test_an_empty_list_is_a_user_without_one(saved, text, options):

@@ -58,6 +58,19 @@ def test_the_cache_survives_a_cold_race_and_damage(tmp_path):
     assert finish(score("f8")) == "1"
 
 
+def test_a_program_may_turn_the_jit_off_in_numba_s_settings(tmp_path):
+    script = "import numba; numba.config.DISABLE_JIT = True" + SCORE.format(dtype="f8")
+    finish(start("-c", script, NUMBA_CACHE_DIR=tmp_path))
+    assert not list(tmp_path.rglob("*.kernel"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no limit on a file's size")
+def test_a_full_disk_leaves_nothing_in_the_cache(tmp_path):
+    script = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))" + SCORE.format(dtype="f8")
+    assert finish(start("-B", "-c", script, NUMBA_CACHE_DIR=tmp_path)) == "1"
+    assert not [file for file in tmp_path.rglob("*") if file.is_file()]
+
+
 def test_the_cache_follows_the_content_of_every_kernel_file(tmp_path):
     shutil.copytree(ROOT / "fasteval", tmp_path / "fasteval", ignore=shutil.ignore_patterns("__pycache__"))
     helper = tmp_path / "fasteval/kernels/helper.py"
