@@ -88,8 +88,8 @@ class _Sweeps:
         layout = shard.stored("rows by user", partial(self._by_user, shard))
         totals = shard.stored(f"users of fold {self.fold.test}", partial(self._totals, layout))["users"]
         rows, biases = layout["rows"], np.empty(len(totals["n"]))
-        trains = self.fold.trains(np.arange(256))
-        by_row = layout["starts"]["start"], rows["item"], rows[LABEL], trains
+        weights = self.fold.trains(np.arange(256)).astype(np.float64)
+        by_row = layout["starts"]["start"], rows["item"], rows[LABEL], weights
         sweep(*by_row, totals["n"], totals["sum"], self.damping, item_biases, biases, raters)
         return {**layout["users"], "n": totals["n"], "bias": biases}
 

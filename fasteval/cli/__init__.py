@@ -20,7 +20,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
-    # Every file is closed by now. Tearing down numba and gigabytes of frames would take up to a second.
+    # Every file is closed by now. Tearing down the libraries and gigabytes of frames would take up to a second.
     os._exit(status)
 
 

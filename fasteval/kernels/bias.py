@@ -15,7 +15,7 @@ def sweep(
     starts: In,
     items: In,
     labels: In,
-    trains: In,
+    weights: In,
     counts: In,
     sums: In,
     damping: float,
@@ -25,15 +25,17 @@ def sweep(
 ) -> None:
     """Set each user's bias from the items', and add it to those items' `raters` while the rows are in cache.
 
-    `trains` tells for each label whether it does, and `sums` are of centred ratings.
+    `sums` are of centred ratings. A label's weight is 1 if it trains and 0 if not: a test in its place would be a
+    branch that the processor cannot predict.
     """
     for user in range(len(biases)):
         rows = range(np.uint64(starts[user]), np.uint64(starts[user + 1]))
         total = 0.0
         for row in rows:
             item_bias = item_biases[np.uint64(items[row])]
-            total += item_bias if trains[labels[row]] else 0.0
+            if not np.isnan(item_bias):  # Only an item without training rows has none.
+                total += weights[labels[row]] * item_bias
         bias = biases[user] = (sums[user] - total) / (damping + counts[user]) if counts[user] else 0.0
         if raters is not None:
             for row in rows:
-                raters[np.uint64(items[row])] += np.float64(trains[labels[row]]) * bias
+                raters[np.uint64(items[row])] += weights[labels[row]] * bias

@@ -2,11 +2,13 @@
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from fasteval.engine import runs
+from fasteval.engine.forms import narrowed
 from fasteval.engine.groups import Codes, Groups, RunGroups
 from fasteval.engine.rows import Ids
 from fasteval.engine.spill import Spill
@@ -52,6 +54,22 @@ def test_every_row_keeps_its_user_and_its_order(tmp_path_factory, batches, is_sp
         assert (np.diff(shard["row"]) > 0).all()
     assert sum(len(shard["row"]) for shard in shards) == first
     assert sum(len(set(shard["user"])) for shard in shards) == len(set(np.concatenate(users)))
+
+
+@pytest.mark.parametrize(
+    ("values", "stored_type"),
+    [
+        ([1.5, -2.0, 63.5], np.int8),
+        ([100.0, -128.0], np.int8),
+        ([0, 2**32 - 1], np.uint32),
+        ([10**15, 10**6], np.uint32),
+        *(([1.0, odd], np.float64) for odd in (0.25, 128.0, -0.0, np.nan, np.inf, 1e300, 2.0**52 + 3)),
+        *(([1, odd], np.int64) for odd in (-1, 2**32, 2**62 + 1)),
+    ],
+)
+def test_a_column_is_narrowed_only_if_every_bit_comes_back(values, stored_type):
+    stored, form = narrowed(column := np.array(values))
+    assert (stored.dtype, form.widened(stored).tobytes()) == (stored_type, column.tobytes())
 
 
 def test_a_frame_is_kept_narrow_and_exact():
