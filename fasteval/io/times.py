@@ -281,7 +281,9 @@ def _with_two_digit_year(spelling: str) -> str:
     def pattern(part: re.Match[str]) -> str:
         if part[0] == "%y":
             return r"\d\d"
-        return ".*" if part[0].startswith("%") else r"\s*" if part[0].isspace() else pl.escape_regex(part[0])
+        if part[0].startswith("%"):
+            return ".*"
+        return r"\s*" if part[0].isspace() else pl.escape_regex(part[0])
 
     return "^" + re.sub(r"%[^A-Za-z%+]*.|.", pattern, spelling) + "$"
 

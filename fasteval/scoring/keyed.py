@@ -8,15 +8,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from fasteval.engine.coding import NAMES
 from fasteval.engine.dictionary import Dictionary
-from fasteval.engine.names import Names
 from fasteval.engine.pairs import combined
 from fasteval.engine.rows import Array, Ids, Rows, beside
 from fasteval.engine.steps import Engine, Shard, Table, summing
 from fasteval.errors import InputError
 from fasteval.scoring.audit import pair_names
-from fasteval.splits.dataset import Loaded
+from fasteval.splits.dataset import Loaded, names_in
 from fasteval.splits.labelling import HELD
 
 _OWNER, _OFFERED = "owner", "offered"
@@ -42,7 +40,7 @@ class Owners:
         together = self.engine.shards({_OWNER: self.table, _OFFERED: offered.tables[HELD]}, _WORKING_BYTES)
         shared_keys, tables = together.run(summing(partial(_keep_by_owner, self.on)))
         if shared_keys:
-            names = Names(self.engine, [self.truth.tables[NAMES]] if NAMES in self.truth.tables else [])
+            names = names_in(self.engine, [self.truth])
             raise InputError(
                 f"{self.truth.given.name} has rows of several users that --on cannot tell apart, such as those with "
                 f"{pair_names(shared_keys[0], names)[0]}. Add the user to --on and to the predictions, or leave that "

@@ -41,6 +41,11 @@ class Loaded:
     tables: dict[str, Table]
 
 
+def names_in(engine: Engine, inputs: list[Loaded]) -> Names:
+    """Gather the text of ids that these inputs set aside."""
+    return Names(engine, [loaded.tables[NAMES] for loaded in inputs if NAMES in loaded.tables])
+
+
 class Loader:
     """Reduces a job's inputs, one after another."""
 
@@ -94,7 +99,7 @@ class Dataset:
         self.engine, self.split, self.test, self.train = engine, split, test, train
         self.sides = [test] if train is None or train is test else [test, train]
         self.inputs = [*self.sides, *(others or {}).values()]
-        self.names = Names(engine, [loaded.tables[NAMES] for loaded in self.inputs if NAMES in loaded.tables])
+        self.names = names_in(engine, self.inputs)
         self.tables = {HELD: test.tables[HELD]} | {name: loaded.tables[HELD] for name, loaded in (others or {}).items()}
         if train is not None:
             self.tables |= {name: train.tables[name] for name in (TRAINING_ROWS, USER_SUMS) if name in train.tables}
